@@ -1,0 +1,71 @@
+# make               the command, in build/bin
+# make module        the module for the kernel in KDIR, in build/module
+# make unit-tests    the C tests; with SANITIZE=1, under ASan and UBSan in build/sanitize
+
+VERSION := $(shell cat VERSION)
+BUILD := build$(if $(SANITIZE),/sanitize)
+KDIR ?= /lib/modules/$(shell uname -r)/build
+MODULE_BUILD ?= build/module/default
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+DEFINES := -std=gnu99 -D_GNU_SOURCE -DKSAMPLER_VERSION='"$(VERSION)"' -Iuserspace -Imodule
+COMPILE = $(CC) $(DEFINES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
+LIBRARIES := -ldw -lelf -liberty -lz -lm
+
+SOURCES := $(wildcard userspace/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
+CLI_OBJECTS := $(filter $(BUILD)/obj/userspace/cli/%,$(OBJECTS))
+CORE := $(BUILD)/obj/core.a
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+
+.PHONY: all module unit-tests clean print-flags
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/bin/ksampler
+
+$(BUILD)/bin/ksampler: $(CLI_OBJECTS) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBRARIES) $(LDLIBS)
+
+$(CORE): $(filter-out $(CLI_OBJECTS),$(OBJECTS))
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/obj/%.o: %.c Makefile VERSION
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+# The assembler embeds these, which the compiler's dependency lists don't show.
+$(BUILD)/obj/userspace/view/assets.o: $(wildcard userspace/view/*.js userspace/view/*.css)
+
+unit-tests: $(UNIT_TESTS)
+
+# Parts of the module are tested as ordinary code, against stand-ins for the kernel's headers.
+$(BUILD)/obj/tests/%.o $(BUILD)/obj/module/%.o: DEFINES += -Itests/unit/kernel
+$(BUILD)/tests/test_ring: $(BUILD)/obj/module/ring.o
+$(BUILD)/tests/test_libunwind: LDLIBS += -lunwind
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -pthread -o $@ $(filter %.o,$^) $(CORE) $(LIBRARIES) -lcmocka $(LDLIBS)
+
+# Kbuild writes beside its sources, so it gets a tree of links to them.
+module:
+	@test -f $(KDIR)/Makefile || { echo "no kernel headers in $(KDIR):" \
+		"install kernel-devel or linux-headers, or set KDIR" >&2; exit 1; }
+	@mkdir -p $(MODULE_BUILD)
+	@cp -rsf "$(CURDIR)/Kbuild" "$(CURDIR)/VERSION" "$(CURDIR)/module" $(MODULE_BUILD)/
+	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_BUILD)) CONFIG_DEBUG_INFO_BTF_MODULES= modules
+
+print-flags:
+	@echo $(subst ",\",$(DEFINES))
+
+clean:
+	rm -rf build
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,46 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# probe.sh OUTPUT COMPILER...: writes a header with one HAVE_ macro for each feature that the
+# kernel's headers have. EL kernels backport too much for version numbers to tell.
+set -eu
+output=$1
+shift
+
+# compiles HEADER BODY COMPILER...
+compiles() {
+	source="#include <$1>
+void probe(void);
+void probe(void) { $2; }"
+	shift 2
+	echo "$source" | "$@" -DMODULE -DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' \
+		-Wno-error -Werror=implicit-function-declaration -fsyntax-only -x c -
+}
+
+# A broken compiler would otherwise look like a kernel with no features.
+if ! compiles asm/unwind.h '(void)unwind_next_frame' "$@"; then
+	echo "ksampler: cannot compile against this kernel's unwinder; el7.8 is the oldest supported" >&2
+	exit 1
+fi
+
+while read -r name header body; do
+	if compiles "$header" "$body" "$@" 2>/dev/null; then
+		echo "#define HAVE_$name 1"
+	fi
+done >"$output.new" <<'END'
+CPUHP_STATES linux/cpu.h (void)CPUHP_AP_ONLINE_DYN
+HRTIMER_HARD linux/hrtimer.h (void)HRTIMER_MODE_ABS_PINNED_HARD
+HRTIMER_SETUP linux/hrtimer.h (void)hrtimer_setup
+P4D linux/mm.h (void)sizeof(p4d_t)
+POLL_T linux/poll.h (void)sizeof(__poll_t)
+SCHED_HEADERS linux/sched/task_stack.h (void)0
+THREAD_FSBASE linux/sched.h (void)current->thread.fsbase
+THREAD_USERSP linux/sched.h (void)current->thread.usersp
+TRACEPOINT_WALK linux/tracepoint.h (void)for_each_kernel_tracepoint
+VM_FLAGS_SET linux/mm.h (void)vm_flags_set
+END
+
+if cmp -s "$output.new" "$output"; then
+	rm "$output.new"
+else
+	mv "$output.new" "$output"
+fi

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Tasks, as the newest kernel has them. */
+#ifndef KSAMPLER_COMPAT_TASK_H
+#define KSAMPLER_COMPAT_TASK_H
+
+#include <linux/sched.h>
+
+#include "probes.h"
+
+#ifdef HAVE_SCHED_HEADERS
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/sched/task_stack.h>
+#endif
+
+#ifndef PF_IO_WORKER
+#define PF_IO_WORKER 0
+#endif
+#ifndef PF_USER_WORKER
+#define PF_USER_WORKER 0
+#endif
+
+/* The current thread's FS base as of its last switch, or 0 if the kernel didn't keep it. */
+static inline unsigned long current_thread_pointer(void)
+{
+#ifdef HAVE_THREAD_FSBASE
+	return current->thread.fsbase;
+#else
+	return current->thread.fs;
+#endif
+}
+
+#endif

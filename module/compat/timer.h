@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* High-resolution timers, as the newest kernel has them. */
+#ifndef KSAMPLER_COMPAT_TIMER_H
+#define KSAMPLER_COMPAT_TIMER_H
+
+#include <linux/hrtimer.h>
+
+#include "probes.h"
+
+#ifndef HAVE_HRTIMER_HARD
+#define HRTIMER_MODE_ABS_PINNED_HARD HRTIMER_MODE_ABS_PINNED
+#endif
+
+#ifndef HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+#endif

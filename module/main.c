@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "compat/registers_x86.h"
+#include "device.h"
+#include "session.h"
+
+static int __init ksampler_init(void)
+{
+	int error = registers_init();
+
+	if (error)
+		return error;
+	error = sessions_init();
+	if (error)
+		return error;
+	error = device_init();
+	if (error)
+		sessions_deinit();
+	return error;
+}
+
+/* An open session holds the module, so there is none. */
+static void __exit ksampler_exit(void)
+{
+	device_deinit();
+	sessions_deinit();
+}
+
+module_init(ksampler_init);
+module_exit(ksampler_exit);
+MODULE_LICENSE("GPL v2");
+MODULE_DESCRIPTION("Timer-interrupt stack sampling for the ksampler profiler");
+MODULE_VERSION(KSAMPLER_VERSION);

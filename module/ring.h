@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One CPU's ring of records, with one writer: that CPU's timer. The writer trusts nothing that
+ * the reader can map. It keeps its own head, and reads only the tail, only to see if there is room.
+ */
+#ifndef KSAMPLER_RING_H
+#define KSAMPLER_RING_H
+
+#include <linux/types.h>
+
+#include "uapi/ksampler.h"
+
+struct ring {
+	struct ksampler_reader *reader;
+	struct ksampler_status *status;
+	u8 *data;
+	u32 size;
+	u64 head;
+	u64 reserved_head; /* where the head goes at the next commit */
+};
+
+/* The reader's page, the status page and the data, in that order. */
+static inline size_t ring_memory_bytes(u32 size)
+{
+	return 2 * (size_t)KSAMPLER_PAGE_BYTES + size;
+}
+
+/* memory is ring_memory_bytes(size) of zeroes; size is a power of two. */
+void ring_init(struct ring *ring, void *memory, u32 size);
+
+/*
+ * Gives contiguous room for a sample, or NULL, and counts it as taken and, if so, as lost. bytes
+ * is a multiple of 8, and at most a quarter of the ring. The caller writes every byte.
+ */
+void *ring_reserve(struct ring *ring, u32 bytes);
+
+/* Shows the reserved sample to the reader. */
+void ring_commit(struct ring *ring);
+
+/* Whether the ring is full enough to wake the reader. Safe on any CPU. */
+bool ring_wants_reader(const struct ring *ring);
+
+#endif

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/hardirq.h>
+
+#include "compat/registers_x86.h"
+#include "compat/task.h"
+#include "compat/unwind.h"
+#include "sample.h"
+
+static void capture_kernel(struct sample_draft *draft, struct pt_regs *interrupted)
+{
+	struct unwind_state state;
+	u32 count = 0;
+
+	draft->frames[count++] = instruction_pointer(interrupted);
+	for (unwind_start(&state, current, interrupted, NULL);
+	     !unwind_done(&state) && count < KSAMPLER_MAX_KERNEL_FRAMES;
+	     unwind_next_frame(&state)) {
+		unsigned long address = unwind_get_return_address(&state);
+
+		if (!address)
+			break;
+		draft->frames[count++] = address;
+	}
+	if (count == KSAMPLER_MAX_KERNEL_FRAMES || unwind_fell_short(&state))
+		draft->fixed.flags |= KSAMPLER_SAMPLE_KERNEL_CUT;
+	draft->fixed.kernel_frames = count;
+}
+
+/*
+ * Kernel threads and workers may borrow an mm, but have no user registers. Inside execve the
+ * registers, the mm and the page tables change hands one at a time.
+ */
+static bool has_user_side(void)
+{
+	return current->mm && !current->in_execve &&
+	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING));
+}
+
+static void capture_user(struct sample_draft *draft, const struct sample_options *options,
+			 struct pt_regs *interrupted)
+{
+	struct ksampler_sample *sample = &draft->fixed;
+	unsigned long sp;
+
+	if (!registers_capture(sample, interrupted)) {
+		sample->flags |= KSAMPLER_SAMPLE_USER_LOST;
+		return;
+	}
+	sp = sample->registers[REGISTER_SP];
+	if (options->chain)
+		sample->chain_frames = user_stack_walk(draft->frames + sample->kernel_frames, sp,
+						       sample->registers[REGISTER_BP],
+						       sample->flags & KSAMPLER_SAMPLE_32BIT);
+	user_stack_plan(&draft->plan, sp, options->stack_bytes);
+	sample->extents = draft->plan.count;
+	if (draft->plan.cut)
+		sample->flags |= KSAMPLER_SAMPLE_STACK_CUT;
+}
+
+static void capture_task(struct ksampler_sample *sample, struct pid_namespace *pid_namespace)
+{
+	/* The name is read with no lock. What follows its end is left out. */
+	memcpy(sample->name, current->comm, strnlen(current->comm, sizeof(sample->name) - 1));
+	sample->pid = task_tgid_nr_ns(current, pid_namespace);
+	sample->tid = task_pid_nr_ns(current, pid_namespace);
+	if (!current->pid && !in_serving_softirq())
+		sample->flags |= KSAMPLER_SAMPLE_IDLE;
+}
+
+void sample_take(struct ring *ring, struct sample_draft *draft,
+		 const struct sample_options *options, struct pt_regs *interrupted, u64 time,
+		 u32 weight)
+{
+	struct ksampler_sample *sample = &draft->fixed;
+	size_t frame_bytes;
+	u8 *to;
+
+	memset(sample, 0, sizeof(*sample));
+	sample->time = time;
+	sample->weight = weight;
+	capture_task(sample, options->pid_namespace);
+	if (!user_mode(interrupted))
+		capture_kernel(draft, interrupted);
+	if (has_user_side())
+		capture_user(draft, options, interrupted);
+
+	frame_bytes = (sample->kernel_frames + sample->chain_frames) * sizeof(u64);
+	sample->record.type = KSAMPLER_RECORD_SAMPLE;
+	sample->record.fixed_size = sizeof(*sample);
+	sample->record.size = sizeof(*sample) + frame_bytes;
+	if (sample->extents)
+		sample->record.size +=
+			sample->extents * sizeof(struct ksampler_extent) + draft->plan.bytes;
+
+	to = ring_reserve(ring, sample->record.size);
+	if (!to)
+		return;
+	memcpy(to, sample, sizeof(*sample));
+	memcpy(to + sizeof(*sample), draft->frames, frame_bytes);
+	if (sample->extents)
+		user_stack_copy(&draft->plan, to + sizeof(*sample) + frame_bytes);
+	ring_commit(ring);
+}

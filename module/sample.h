@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One sample of the interrupted task. This runs in the timer interrupt. */
+#ifndef KSAMPLER_SAMPLE_H
+#define KSAMPLER_SAMPLE_H
+
+#include <linux/pid_namespace.h>
+#include <linux/ptrace.h>
+
+#include "ring.h"
+#include "user_stack.h"
+
+/* The most that a sample takes, apart from the bytes of its stack. */
+#define SAMPLE_MAX_OVERHEAD                                                   \
+	(sizeof(struct ksampler_sample) +                                     \
+	 sizeof(u64) * (KSAMPLER_MAX_KERNEL_FRAMES + KSAMPLER_MAX_CHAIN_FRAMES) + \
+	 sizeof(struct ksampler_extent) * KSAMPLER_MAX_EXTENTS)
+
+struct sample_options {
+	struct pid_namespace *pid_namespace;
+	u32 stack_bytes; /* a multiple of 8 */
+	bool chain;
+};
+
+/* Where a sample is put together until its size is known. Too large for an interrupt's stack. */
+struct sample_draft {
+	struct ksampler_sample fixed;
+	u64 frames[KSAMPLER_MAX_KERNEL_FRAMES + KSAMPLER_MAX_CHAIN_FRAMES];
+	struct stack_plan plan;
+};
+
+/* Writes a sample to the ring, or counts it as lost there. */
+void sample_take(struct ring *ring, struct sample_draft *draft,
+		 const struct sample_options *options, struct pt_regs *interrupted, u64 time,
+		 u32 weight);
+
+#endif

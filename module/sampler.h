@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One session's timer and ring on one CPU. */
+#ifndef KSAMPLER_SAMPLER_H
+#define KSAMPLER_SAMPLER_H
+
+#include <linux/hrtimer.h>
+#include <linux/irq_work.h>
+#include <linux/mm_types.h>
+#include <linux/wait.h>
+
+#include "ring.h"
+#include "sample.h"
+#include "schedule.h"
+#include "targets.h"
+
+/* What a session's samplers share. It outlives them, and is fixed while they exist. */
+struct sampler_settings {
+	struct sample_options sample;
+	struct targets *targets; /* NULL to sample every task */
+	wait_queue_head_t *readers;
+	u64 period_ns;
+	u32 ring_bytes;
+};
+
+struct sampler {
+	const struct sampler_settings *settings;
+	unsigned int cpu;
+	bool running;
+	struct hrtimer timer;
+	struct irq_work wake;
+	struct schedule schedule;
+	struct ring ring;
+	struct sample_draft draft;
+};
+
+/* Returns a stopped sampler, or an ERR_PTR. All rings together get an eighth of RAM at most. */
+struct sampler *sampler_create(const struct sampler_settings *settings, unsigned int cpu);
+
+/* The sampler must be stopped. */
+void sampler_destroy(struct sampler *sampler);
+
+/*
+ * Both may be repeated. The caller serialises them, and keeps the CPU online from start to stop,
+ * since a timer would move off a dying CPU and make a second writer for another's data.
+ */
+void sampler_start(struct sampler *sampler);
+void sampler_stop(struct sampler *sampler);
+
+/* Maps the reader's page (first_page 0), or the status page and the data (first_page 1). */
+int sampler_map(struct sampler *sampler, struct vm_area_struct *vma, unsigned long first_page);
+
+#endif

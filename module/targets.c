@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/err.h>
+#include <linux/vmalloc.h>
+
+#include "compat/task.h"
+#include "compat/tracepoint.h"
+#include "targets.h"
+
+#define NEW_TASK "task_newtask"
+
+/* Runs in the parent, before the child has run. */
+static void on_new_task(void *data, struct task_struct *child, u64 clone_flags)
+{
+	struct targets *targets = data;
+
+	clear_bit(child->pid, targets->threads);
+	if (child->pid != child->tgid)
+		return;
+	if (test_bit(current->tgid, targets->processes))
+		set_bit(child->tgid, targets->processes);
+	else
+		clear_bit(child->tgid, targets->processes);
+}
+
+struct targets *targets_create(void)
+{
+	struct targets *targets = vzalloc(sizeof(*targets));
+	int error;
+
+	if (!targets)
+		return ERR_PTR(-ENOMEM);
+	error = tracepoint_attach(NEW_TASK, on_new_task, targets);
+	if (error) {
+		vfree(targets);
+		return ERR_PTR(error);
+	}
+	return targets;
+}
+
+void targets_destroy(struct targets *targets)
+{
+	tracepoint_detach(NEW_TASK, on_new_task, targets);
+	vfree(targets);
+}
+
+int targets_add(struct targets *targets, const struct ksampler_target *target,
+		struct pid_namespace *pid_namespace)
+{
+	struct task_struct *task;
+
+	if (target->kind > KSAMPLER_TARGET_THREAD || target->id <= 0)
+		return -EINVAL;
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(target->id, pid_namespace), PIDTYPE_PID);
+	if (task && target->kind == KSAMPLER_TARGET_PROCESS)
+		set_bit(task->tgid, targets->processes);
+	else if (task)
+		set_bit(task->pid, targets->threads);
+	rcu_read_unlock();
+	return task ? 0 : -ESRCH;
+}

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The whole interface of /dev/ksampler.
+ *
+ * Opening the device, which needs CAP_SYS_ADMIN in the initial user namespace, makes a session.
+ * It ends when its last descriptor and mapping are gone. A reader goes through these steps:
+ *
+ *   1. KSAMPLER_GET_VERSION, to see that the module speaks its ABI.
+ *   2. KSAMPLER_SETUP, once.
+ *   3. KSAMPLER_ADD_CPU for each CPU to sample. It may be offline; it is sampled while online.
+ *   4. mmap(), MAP_SHARED, twice for each of those CPUs: one writable page at
+ *      KSAMPLER_READER_OFFSET, and a read-only status page followed by ring_bytes of records at
+ *      KSAMPLER_RING_OFFSET.
+ *   5. With KSAMPLER_SETUP_TARGETS, KSAMPLER_ADD_TARGET for each process or thread.
+ *   6. KSAMPLER_START; then poll(), which reports POLLIN while a ring is an eighth full.
+ *   7. KSAMPLER_STOP. When it returns, the rings and their counts are final.
+ *
+ * Positions count bytes since the start and never wrap; position p is at byte p % ring_bytes.
+ * The reader loads status.head with acquire order, reads the records from reader.tail up to it,
+ * and stores reader.tail with release order. A record never crosses the end of the ring: a
+ * padding record fills the gap. A tail that makes no sense reads as a full ring.
+ *
+ * The ABI grows without a new version: by new flags, announced in ksampler_version; by new record
+ * types, which readers skip; and by new fields at the end of ksampler_setup, ksampler_status and
+ * ksampler_sample. Pids are those of the opener's pid namespace, and 0 for tasks outside it.
+ */
+#ifndef KSAMPLER_UAPI_H
+#define KSAMPLER_UAPI_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define KSAMPLER_ABI_VERSION 1
+
+#define KSAMPLER_MAX_SESSIONS	   16
+#define KSAMPLER_MIN_PERIOD_NS	   50000ULL
+#define KSAMPLER_MAX_PERIOD_NS	   1000000000ULL
+#define KSAMPLER_MIN_RING_BYTES	   (64U << 10)
+#define KSAMPLER_MAX_RING_BYTES	   (64U << 20)
+#define KSAMPLER_MAX_STACK_BYTES   (512U << 10)
+#define KSAMPLER_MAX_KERNEL_FRAMES 128
+#define KSAMPLER_MAX_CHAIN_FRAMES  1024
+#define KSAMPLER_MAX_EXTENTS	   64
+
+struct ksampler_version {
+	__u32 abi;
+	__u32 setup_flags; /* the KSAMPLER_SETUP_* flags that this module knows */
+};
+
+#define KSAMPLER_SETUP_TARGETS (1U << 0) /* sample the added targets only, not every task */
+#define KSAMPLER_SETUP_CHAIN   (1U << 1) /* also walk the user stack's frame pointers */
+
+struct ksampler_setup {
+	__u32 size; /* of this struct, as the reader knows it */
+	__u32 flags;
+	__u64 period_ns;
+	__u32 ring_bytes; /* for each CPU; a power of two */
+	/* The most user stack to copy. Comes back lowered if a sample could pass ring_bytes / 4. */
+	__u32 stack_bytes;
+};
+
+#define KSAMPLER_TARGET_PROCESS 0 /* all its threads, and the descendants that start from now on */
+#define KSAMPLER_TARGET_THREAD	1 /* that thread alone */
+
+struct ksampler_target {
+	__u32 kind;
+	__s32 id;
+};
+
+#define KSAMPLER_IOCTL_TYPE  0xBA
+#define KSAMPLER_GET_VERSION _IOR(KSAMPLER_IOCTL_TYPE, 0x40, struct ksampler_version)
+#define KSAMPLER_SETUP	     _IO(KSAMPLER_IOCTL_TYPE, 0x41) /* takes a struct ksampler_setup * */
+#define KSAMPLER_ADD_CPU     _IO(KSAMPLER_IOCTL_TYPE, 0x42) /* takes the CPU's number */
+#define KSAMPLER_ADD_TARGET  _IOW(KSAMPLER_IOCTL_TYPE, 0x43, struct ksampler_target)
+#define KSAMPLER_START	     _IO(KSAMPLER_IOCTL_TYPE, 0x44)
+#define KSAMPLER_STOP	     _IO(KSAMPLER_IOCTL_TYPE, 0x45)
+
+#define KSAMPLER_PAGE_BYTES	    4096
+#define KSAMPLER_CPU_SHIFT	    32
+#define KSAMPLER_READER_OFFSET(cpu) ((__u64)(cpu) << KSAMPLER_CPU_SHIFT)
+#define KSAMPLER_RING_OFFSET(cpu)   (KSAMPLER_READER_OFFSET(cpu) + KSAMPLER_PAGE_BYTES)
+
+struct ksampler_reader {
+	__u64 tail;
+};
+
+/* Once the session has stopped, taken = lost + the samples written to the ring. */
+struct ksampler_status {
+	__u64 head;
+	__u64 taken;
+	__u64 lost;   /* samples that found the ring full */
+	__u64 missed; /* periods that passed while the timer could not fire */
+};
+
+#define KSAMPLER_RECORD_PADDING 0
+#define KSAMPLER_RECORD_SAMPLE	1
+
+struct ksampler_record {
+	__u32 size; /* of the whole record; a multiple of 8 */
+	__u16 type;
+	__u16 fixed_size; /* where the part of variable length begins */
+};
+
+#define KSAMPLER_SAMPLE_IDLE	   (1U << 0) /* the idle task, with no softirq on top of it */
+#define KSAMPLER_SAMPLE_32BIT	   (1U << 1) /* the user side is 32-bit code */
+#define KSAMPLER_SAMPLE_KERNEL_CUT (1U << 2) /* the kernel stack misses its root */
+#define KSAMPLER_SAMPLE_STACK_CUT  (1U << 3) /* the copy ends at a limit, not at the stack's top */
+#define KSAMPLER_SAMPLE_USER_LOST  (1U << 4) /* there is a user side, but it was not saved yet */
+
+/* In DWARF's order: rax rdx rcx rbx rsi rdi rbp rsp r8 to r15, then rip. */
+#define KSAMPLER_REGISTERS 17
+
+/*
+ * At record.fixed_size there follow:
+ *   __u64 kernel[kernel_frames]    the interrupted address, then return addresses
+ *   __u64 chain[chain_frames]      user return addresses, leaf first
+ *   struct ksampler_extent[extents]
+ *   the extents' bytes, one after another
+ */
+struct ksampler_sample {
+	struct ksampler_record record;
+	__u64 time;   /* CLOCK_MONOTONIC, in nanoseconds */
+	__u32 weight; /* in periods: above 1 when the module has lowered the rate */
+	__u32 flags;
+	__u32 pid;
+	__u32 tid;
+	__u16 kernel_frames;
+	__u16 chain_frames;
+	__u32 extents;
+	char name[16];	       /* the thread's; not terminated when all 16 are used */
+	__u64 known_registers; /* bit n for registers[n]; 0 for a sample with no user side */
+	__u64 registers[KSAMPLER_REGISTERS];
+};
+
+/* A run of the user stack. Extents ascend; what lies between them is unknown. */
+struct ksampler_extent {
+	__u64 address;
+	__u32 stored;	/* the bytes that it takes in the record; a multiple of 8 */
+	__u32 readable; /* how many of those are the stack's; the rest are zero */
+};
+
+#endif

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/uaccess.h>
+
+#include "compat/memory.h"
+#include "compat/task.h"
+#include "user_memory.h"
+
+#define REQUIRED_BITS (_PAGE_PRESENT | _PAGE_USER)
+/* A page with no struct page behind it, or one that is not cached write-back. */
+#define REFUSED_BITS (_PAGE_SPECIAL | _PAGE_PCD | _PAGE_PWT)
+
+/*
+ * No reference is taken, so that the interrupt can never be the one to free a page. If the page
+ * is unmapped meanwhile, the answer is stale and the copy that follows fails harmlessly.
+ */
+static unsigned long owner_of(unsigned long flags, unsigned long pfn)
+{
+	struct page *page;
+
+	if ((flags & (REQUIRED_BITS | REFUSED_BITS)) != REQUIRED_BITS || !pfn_valid(pfn))
+		return 0;
+	page = compound_head(pfn_to_page(pfn));
+	/* Files, drivers' buffers and secret memory are all not anonymous. */
+	if (is_zone_device_page(page) || !PageAnon(page))
+		return 0;
+	return (unsigned long)READ_ONCE(page->mapping);
+}
+
+/* Each entry is read once, and the next level is found from that copy. */
+unsigned long user_page_owner(unsigned long address)
+{
+	pgd_t pgd;
+	p4d_t p4d;
+	pud_t pud;
+	pmd_t pmd;
+	pte_t pte;
+
+	if (address >= TASK_SIZE_MAX)
+		return 0;
+	pgd = READ_ENTRY(pgd_t, pgd_offset(current->mm, address));
+	if (!pgd_present(pgd))
+		return 0;
+	p4d = READ_ENTRY(p4d_t, p4d_offset(&pgd, address));
+	if (!p4d_present(p4d))
+		return 0;
+
+	/* The p?d_present() helpers also accept entries that are under migration or PROT_NONE. */
+	pud = READ_ENTRY(pud_t, pud_offset(&p4d, address));
+	if (!(pud_flags(pud) & _PAGE_PRESENT))
+		return 0;
+	if (pud_flags(pud) & _PAGE_PSE)
+		return owner_of(pud_flags(pud), pud_pfn(pud));
+
+	pmd = READ_ENTRY(pmd_t, pmd_offset(&pud, address));
+	if (!(pmd_flags(pmd) & _PAGE_PRESENT))
+		return 0;
+	if (pmd_flags(pmd) & _PAGE_PSE)
+		return owner_of(pmd_flags(pmd), pmd_pfn(pmd));
+
+	pte = READ_ENTRY(pte_t, pte_offset_kernel(&pmd, address));
+	return owner_of(pte_flags(pte), pte_pfn(pte));
+}
+
+bool user_memory_read(void *to, unsigned long address, size_t bytes)
+{
+	unsigned long last = address + bytes - 1;
+
+	if (!user_page_owner(address) || ((address ^ last) & PAGE_MASK && !user_page_owner(last)))
+		return false;
+	return !copy_from_user_nmi(to, (const void __user *)address, bytes);
+}

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
+#include <linux/uaccess.h>
+
+#include "compat/task.h"
+#include "user_memory.h"
+#include "user_stack.h"
+
+/* How far above sp a top may lie. It bounds the pages looked up for one sample. */
+#define MAX_SPAN (8UL << 20)
+/* How much to copy of a stack whose top is not known, such as a coroutine's. */
+#define MAX_BLIND_BYTES (32UL << 10)
+
+struct top {
+	unsigned long address;
+	bool same_mapping; /* holes below it are untouched stack, not guard pages */
+};
+
+static bool is_above(unsigned long top, unsigned long sp)
+{
+	return top > sp && top - sp <= MAX_SPAN;
+}
+
+/* C libraries put a thread's control block, which begins with its own address, atop its stack. */
+static bool is_control_block(unsigned long address)
+{
+	unsigned long self;
+
+	return user_memory_read(&self, address, sizeof(self)) && self == address;
+}
+
+/* A large frame's lowest page may be untouched, so ask the first one that is there. */
+static unsigned long first_owner(unsigned long from, unsigned long to)
+{
+	unsigned long owner = 0;
+
+	for (from &= PAGE_MASK; from <= to && !owner; from += PAGE_SIZE)
+		owner = user_page_owner(from);
+	return owner;
+}
+
+static struct top find_top(unsigned long sp)
+{
+	unsigned long main_top = current->mm->start_stack + sizeof(long);
+	unsigned long signal_top = current->sas_ss_sp + current->sas_ss_size;
+	unsigned long thread_top = current_thread_pointer();
+
+	/* A signal stack may be an array on the main one, so the main one goes first. */
+	if (is_above(main_top, sp))
+		return (struct top){ main_top, true };
+	if (sp >= current->sas_ss_sp && is_above(signal_top, sp))
+		return (struct top){ signal_top, true };
+	if (is_above(thread_top, sp) && is_control_block(thread_top))
+		return (struct top){ thread_top,
+				     first_owner(sp, thread_top) == user_page_owner(thread_top) };
+	return (struct top){ 0, false };
+}
+
+static bool plan_add(struct stack_plan *plan, unsigned long address, u32 bytes)
+{
+	struct ksampler_extent *extent = plan->extents + plan->count;
+
+	if (plan->count && extent[-1].address + extent[-1].stored == address) {
+		extent[-1].stored += bytes;
+	} else if (plan->count < KSAMPLER_MAX_EXTENTS) {
+		*extent = (struct ksampler_extent){ .address = address, .stored = bytes };
+		plan->count++;
+	} else {
+		return false;
+	}
+	plan->bytes += bytes;
+	return true;
+}
+
+void user_stack_plan(struct stack_plan *plan, unsigned long sp, u32 max_bytes)
+{
+	unsigned long address = round_down(sp, 8), end;
+	struct top top;
+
+	plan->count = 0;
+	plan->bytes = 0;
+	plan->cut = false;
+	if (sp >= TASK_SIZE_MAX)
+		return;
+
+	top = find_top(sp);
+	end = top.address ? round_up(top.address, 8) : address + MAX_BLIND_BYTES;
+	while (address < end && plan->bytes < max_bytes) {
+		unsigned long next = min(end, (address & PAGE_MASK) + PAGE_SIZE);
+		u32 bytes = min_t(u32, next - address, max_bytes - plan->bytes);
+
+		if (user_page_owner(address)) {
+			if (!plan_add(plan, address, bytes))
+				break;
+		} else if (!top.same_mapping) {
+			return;
+		}
+		address += bytes;
+	}
+	plan->cut = address < end || !top.address;
+}
+
+void user_stack_copy(const struct stack_plan *plan, void *to)
+{
+	struct ksampler_extent *extents = to;
+	u8 *bytes = (u8 *)(extents + plan->count);
+	u32 i;
+
+	for (i = 0; i < plan->count; i++) {
+		struct ksampler_extent extent = plan->extents[i];
+		const void __user *from = (const void __user *)extent.address;
+		u32 left = copy_from_user_nmi(bytes, from, extent.stored);
+
+		extent.readable = extent.stored - left;
+		memset(bytes + extent.readable, 0, left);
+		extents[i] = extent;
+		bytes += extent.stored;
+	}
+}
+
+u32 user_stack_walk(u64 chain[KSAMPLER_MAX_CHAIN_FRAMES], unsigned long sp, unsigned long bp,
+		    bool is_32bit)
+{
+	size_t word = is_32bit ? sizeof(u32) : sizeof(u64);
+	u32 count = 0;
+
+	/* Frames must ascend, which ends loops, and most walks where bp is not a frame pointer. */
+	while (count < KSAMPLER_MAX_CHAIN_FRAMES && bp >= sp && IS_ALIGNED(bp, word)) {
+		union {
+			u64 wide[2];
+			u32 narrow[2];
+		} frame;
+
+		if (!user_memory_read(&frame, bp, 2 * word))
+			break;
+		chain[count++] = is_32bit ? frame.narrow[1] : frame.wide[1];
+		sp = bp + 2 * word;
+		bp = is_32bit ? frame.narrow[0] : frame.wide[0];
+	}
+	return count;
+}

@@ -1,0 +1,104 @@
+# shellcheck shell=bash
+# Kernels to build the module for and to boot. Debian's packages are unpacked into a cache and
+# never installed, so the host's /boot is left alone. Needs packages.sh.
+
+kernel_cache=${XDG_CACHE_HOME:-$HOME/.cache}/ksampler/kernels
+kernel_names="6.1 6.1-rt 6.12 6.12-rt debug"
+
+# dependencies PACKAGE PATTERN: the direct dependencies whose names match.
+dependencies() {
+	apt-cache depends "$1" | awk -v pattern="$2" '/Depends:/ && $2 ~ pattern { print $2 }'
+}
+
+# unpack FOLDER PACKAGE...
+unpack() {
+	local folder=$1 file
+	shift
+	(cd "$folder" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@" >&2)
+	for file in "$folder"/*.deb; do
+		dpkg -x "$file" "$folder"
+		rm "$file"
+	done
+}
+
+# fetch_debian_kernel FOLDER FLAVOUR
+fetch_debian_kernel() {
+	local folder=$1 headers release parts modules
+
+	headers=$(dependencies "linux-headers-$2" '^linux-headers-' | head -n 1)
+	[ -n "$headers" ] || die "apt has no linux-headers-$2; the named kernels are Debian 12's"
+	release=${headers#linux-headers-}
+	mapfile -t parts < <(dependencies "$headers" '^linux-(headers|kbuild)-')
+	unpack "$folder" "linux-image-$release" "$headers" "${parts[@]}"
+
+	sed -i "s| /usr/src/| $folder/usr/src/|" "$folder/usr/src/$headers/Makefile"
+	ln -s "usr/src/$headers" "$folder/tree"
+	ln -s "boot/vmlinuz-$release" "$folder/image"
+	[ -d "$folder/lib/modules" ] || { rm -rf "${folder:?}/lib" && ln -s usr/lib "$folder/lib"; }
+	modules=$folder/lib/modules/$release
+	find "$modules/kernel"/{sound,drivers} -mindepth 1 -maxdepth 1 ! -name virtio -exec rm -r {} +
+	/sbin/depmod -b "$folder" "$release"
+	/sbin/modprobe -d "$folder" -S "$release" -a --show-depends \
+		virtio_pci 9pnet_virtio 9p overlay |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' >"$folder/boot-modules"
+}
+
+# build_debug_kernel FOLDER: Debian's source, with the checks in tools/lib/debug.config.
+build_debug_kernel() {
+	local folder=$1
+
+	need_debian_packages bc bison flex libssl-dev
+	unpack "$folder" linux-source-6.1
+	mkdir "$folder/tree"
+	tar -xf "$folder"/usr/src/linux-source-6.1.tar.xz -C "$folder/tree" --strip-components=1
+	rm -r "${folder:?}/usr"
+	say "building the debug kernel, which takes several minutes, once"
+	make -s -C "$folder/tree" allnoconfig \
+		KCONFIG_ALLCONFIG="$(realpath tools/lib/debug.config)" >&2
+	make -s -C "$folder/tree" -j"$(nproc)" bzImage modules >&2
+	ln -s tree/arch/x86/boot/bzImage "$folder/image"
+	: >"$folder/boot-modules"
+}
+
+make_kernel() {
+	local name=$1 folder=$2
+
+	rm -rf "$folder"
+	mkdir -p "$folder"
+	say "getting kernel $name into $folder"
+	refresh_apt
+	case $name in
+	6.1) fetch_debian_kernel "$folder" amd64 ;;
+	6.1-rt) fetch_debian_kernel "$folder" rt-amd64 ;;
+	debug) build_debug_kernel "$folder" ;;
+	*) fetch_debian_kernel "$folder" "$name-amd64" ;;
+	esac
+	touch "$folder/ready"
+}
+
+# select_kernel NAME|DIR: sets kernel_tree, kernel_image, kernel_boot_modules (a file that lists
+# them) and kernel_label. Call it from the project's root.
+# shellcheck disable=SC2034 # the variables are the result
+select_kernel() {
+	local folder=$kernel_cache/$1
+
+	if [[ " $kernel_names " = *" $1 "* ]]; then
+		need_debian_packages kmod xz-utils
+		mkdir -p "$kernel_cache"
+		{
+			flock 9
+			[ -e "$folder/ready" ] || make_kernel "$1" "$folder"
+		} 9>"$folder.lock"
+		kernel_tree=$(realpath "$folder/tree")
+		kernel_image=$folder/image
+		kernel_boot_modules=$folder/boot-modules
+		kernel_label=$1
+	elif [ -f "$1/arch/x86/boot/bzImage" ]; then
+		kernel_tree=$1
+		kernel_image=$1/arch/x86/boot/bzImage
+		kernel_boot_modules=/dev/null
+		kernel_label=tree-$(cksum <<<"$1" | cut -d ' ' -f 1)
+	else
+		die "'$1' is neither a built kernel tree nor one of: $kernel_names"
+	fi
+}
