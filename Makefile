@@ -11,7 +11,11 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-DEFINES := -std=gnu99 -D_GNU_SOURCE -DKSAMPLER_VERSION='"$(VERSION)"' -Iuserspace -Imodule
+# Debian and EL keep libiberty's header in different places.
+DEMANGLE_HEADER ?= $(firstword $(wildcard /usr/include/libiberty/demangle.h) /usr/include/demangle.h)
+DEFINES := -std=gnu99 -D_GNU_SOURCE -DKSAMPLER_VERSION='"$(VERSION)"' -Iuserspace -Imodule \
+	-DDEMANGLE_HEADER='"$(DEMANGLE_HEADER)"' \
+	$(shell grep -qs rust_demangle_callback $(DEMANGLE_HEADER) && echo -DHAVE_RUST_DEMANGLER)
 COMPILE = $(CC) $(DEFINES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
 LIBRARIES := -ldw -lelf -liberty -lz -lm

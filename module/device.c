@@ -14,7 +14,8 @@ static int device_open(struct inode *inode, struct file *file)
 {
 	struct session *session;
 
-	/* Samples show every process's stack and the kernel's addresses, whatever the file's mode. */
+	/* Samples show every process's stack and the kernel's addresses, whatever the file's mode.
+	 */
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
 	session = session_create();

@@ -10,8 +10,8 @@
 #include "user_stack.h"
 
 /* The most that a sample takes, apart from the bytes of its stack. */
-#define SAMPLE_MAX_OVERHEAD                                                   \
-	(sizeof(struct ksampler_sample) +                                     \
+#define SAMPLE_MAX_OVERHEAD                                                       \
+	(sizeof(struct ksampler_sample) +                                         \
 	 sizeof(u64) * (KSAMPLER_MAX_KERNEL_FRAMES + KSAMPLER_MAX_CHAIN_FRAMES) + \
 	 sizeof(struct ksampler_extent) * KSAMPLER_MAX_EXTENTS)
 

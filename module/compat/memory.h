@@ -26,6 +26,11 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, unsigned long flag
 #endif
 
 /* el7's READ_ONCE takes scalars only, so entries are read as the words that they are. */
-#define READ_ENTRY(type, pointer) ((type){ READ_ONCE(*(unsigned long *)(pointer)) })
+#define READ_ENTRY(type, pointer)                                                  \
+	({                                                                         \
+		type entry;                                                        \
+		*(unsigned long *)&entry = READ_ONCE(*(unsigned long *)(pointer)); \
+		entry;                                                             \
+	})
 
 #endif

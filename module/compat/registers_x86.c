@@ -53,7 +53,7 @@ bool registers_capture(struct ksampler_sample *sample, struct pt_regs *interrupt
 #else
 
 /* Interrupts, or for rcx system calls, leave these slots holding old kernel data. */
-#define UNSAVED_REGISTERS                                                            \
+#define UNSAVED_REGISTERS                                                              \
 	(BIT(REGISTER_CX) | BIT(REGISTER_BX) | BIT(REGISTER_R12) | BIT(REGISTER_R13) | \
 	 BIT(REGISTER_R14) | BIT(REGISTER_R15))
 

@@ -59,8 +59,9 @@ struct ksampler_setup {
 	__u32 stack_bytes;
 };
 
-#define KSAMPLER_TARGET_PROCESS 0 /* all its threads, and the descendants that start from now on */
-#define KSAMPLER_TARGET_THREAD	1 /* that thread alone */
+#define KSAMPLER_TARGET_PROCESS 0 /* all its threads, and the descendants that start from now on \
+				   */
+#define KSAMPLER_TARGET_THREAD 1  /* that thread alone */
 
 struct ksampler_target {
 	__u32 kind;

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <iconv.h>
+#include <math.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "base/memory.h"
+
+/* Returns the length of the character at text, or 0 if the bytes there are not UTF-8. */
+static size_t decode(const char *text, wchar_t *character)
+{
+	static iconv_t converter;
+	size_t in_left = strnlen(text, 4), out_left = sizeof(*character);
+	char *in = (char *)text, *out = (char *)character;
+
+	*character = (unsigned char)*text;
+	if (*character < 0x80)
+		return 1;
+	if (!converter)
+		converter = iconv_open("WCHAR_T", "UTF-8");
+	iconv(converter, &in, &in_left, &out, &out_left);
+	return in - text;
+}
+
+static bool is_text(wchar_t character)
+{
+	static const wchar_t refused[][2] = {
+		{ 0, 0x1f },	    { 0x7f, 0x9f },	{ 0x2028, 0x202e },
+		{ 0x2066, 0x2069 }, { 0xfffe, 0xffff }, { 0x110000, WCHAR_MAX },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(refused) && character >= refused[i][0]; i++)
+		if (character <= refused[i][1])
+			return false;
+	return true;
+}
+
+char *text_clean(const char *text)
+{
+	char *clean = string_copy(text), *to = clean;
+
+	while (*text) {
+		wchar_t character;
+		size_t length = decode(text, &character);
+
+		if (length && is_text(character))
+			to = mempcpy(to, text, length);
+		else
+			*to++ = '?';
+		text += MAX(length, 1);
+	}
+	*to = '\0';
+	return clean;
+}
+
+static void write_escaped(FILE *out, const char *text, const char *special,
+			  const char *const *escapes)
+{
+	AUTO_FREE char *clean = text_clean(text);
+
+	for (const char *next = clean; *next;) {
+		size_t plain = strcspn(next, special);
+
+		fwrite(next, 1, plain, out);
+		next += plain;
+		if (*next)
+			fputs(escapes[strcspn(special, (char[]){ *next++, '\0' })], out);
+	}
+}
+
+void text_write(FILE *out, const char *text)
+{
+	AUTO_FREE char *clean = text_clean(text);
+
+	fputs(clean, out);
+}
+
+void text_write_json(FILE *out, const char *text)
+{
+	fputc('"', out);
+	write_escaped(out, text, "\"\\", (const char *[]){ "\\\"", "\\\\" });
+	fputc('"', out);
+}
+
+void text_write_xml(FILE *out, const char *text)
+{
+	write_escaped(out, text, "&<>\"", (const char *[]){ "&amp;", "&lt;", "&gt;", "&quot;" });
+}
+
+char *text_quote(const char *text)
+{
+	char *word = memory_zeroed(strlen(text) + 1, strlen("'\\''")), *to = word;
+	bool is_plain = *text;
+
+	for (const char *next = text; *next; next++)
+		is_plain =
+			is_plain && (isalnum((unsigned char)*next) || strchr("%+,-./:=@_", *next));
+	to = stpcpy(to, is_plain ? "" : "'");
+	for (; *text; text++)
+		to = stpcpy(to, *text == '\'' ? "'\\''" : (char[]){ *text, '\0' });
+	stpcpy(to, is_plain ? "" : "'");
+	return word;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), suffix_length = strlen(suffix);
+
+	return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);
+}
+
+struct short_text text_count(double count)
+{
+	struct short_text result;
+	char plain[32], *to = result.text;
+	size_t digits;
+
+	snprintf(plain, sizeof(plain), "%.*f", fabs(count - round(count)) < 0.005 ? 0 : 2, count);
+	digits = strcspn(plain, ".");
+	for (size_t i = 0; plain[i]; i++) {
+		if (i && i < digits && (digits - i) % 3 == 0)
+			*to++ = ',';
+		*to++ = plain[i];
+	}
+	*to = '\0';
+	return result;
+}
+
+struct short_text text_bytes(uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB" };
+	double value = (double)bytes;
+	struct short_text result;
+	size_t unit = 0;
+
+	for (; value >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+		value /= 1024;
+	snprintf(result.text, sizeof(result.text), "%.*f %s", unit && value < 10, value,
+		 units[unit]);
+	return result;
+}
+
+bool text_take_number(const char **text, uint64_t max, uint64_t *value)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)**text))
+		return false;
+	errno = 0;
+	*value = strtoull(*text, &end, 10);
+	*text = end;
+	return !errno && *value <= max;
+}

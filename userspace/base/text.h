@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Untrusted names made safe to show, and numbers as people read and type them. */
+#ifndef KSAMPLER_BASE_TEXT_H
+#define KSAMPLER_BASE_TEXT_H
+
+#include <stdio.h>
+
+#include "base/common.h"
+
+/*
+ * Returns a copy that is valid UTF-8 and only text: a '?' stands for each control character,
+ * each mark that reorders a line, and each byte that is not UTF-8.
+ */
+char *text_clean(const char *text);
+
+/* All three clean the text first. The JSON string comes with its quotes. */
+void text_write(FILE *out, const char *text);
+void text_write_json(FILE *out, const char *text);
+void text_write_xml(FILE *out, const char *text);
+
+/* Returns the text as one word for a shell, to be freed. */
+char *text_quote(const char *text);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Returned by value, so that several can stand in one printf. */
+struct short_text {
+	char text[48];
+};
+
+/* "1,234,567", with two decimals if it is not whole. */
+struct short_text text_count(double count);
+
+/* "512 B", "3.2 KiB", "16 MiB". */
+struct short_text text_bytes(uint64_t bytes);
+
+/* Reads decimal digits at *text, and moves past them. Fails on none, or a value above max. */
+bool text_take_number(const char **text, uint64_t max, uint64_t *value);
+
+#endif

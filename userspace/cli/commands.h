@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The commands. Each has a file of its own, and a row in main.c's table. */
+#ifndef KSAMPLER_CLI_COMMANDS_H
+#define KSAMPLER_CLI_COMMANDS_H
+
+#include "base/error.h"
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *help;
+	/* argv[0] is the command's name. *status starts as 0, and counts if there is no error. */
+	struct error *(*run)(int argc, char **argv, int *status);
+};
+
+extern const struct command collapse_command;
+extern const struct command flamegraph_command;
+extern const struct command info_command;
+extern const struct command record_command;
+
+#endif

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/options.h"
+
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+static struct error *explain(int result, const char *argument)
+{
+	char letter[] = { '-', (char)optopt, '\0' };
+	const char *name = text_starts_with(argument, "--") || !optopt || optopt >= LONG_OPTION ?
+				   argument :
+				   letter;
+
+	return result == ':' ? error_usage("option %s needs a value", name) :
+			       error_usage("option %s is not understood", name);
+}
+
+struct error *options_parse(const struct option_parser *parser, void *context, int argc,
+			    char **argv, bool *helped)
+{
+	ARRAY(struct option) options = { 0 };
+	const char *lead = parser->stops_at_operand ? "+:h" : ":h";
+	byte_array letters = { 0 };
+	struct error *error = NULL;
+	int result;
+
+	bytes_append(&letters, lead, strlen(lead));
+	for (const struct option *option = parser->options; option->name; option++) {
+		array_push(&options, *option);
+		if (option->val < LONG_OPTION)
+			bytes_append(&letters, (char[]){ (char)option->val, ':' },
+				     option->has_arg ? 2 : 1);
+	}
+	array_push(&letters, '\0');
+	array_push(&options, (struct option){ "help", no_argument, NULL, 'h' });
+	array_push(&options, (struct option){ 0 });
+
+	*helped = false;
+	while (!error && !*helped &&
+	       (result = getopt_long(argc, argv, (const char *)letters.items, options.items,
+				     NULL)) != -1) {
+		if (result == '?' || result == ':')
+			error = explain(result, argv[optind - 1]);
+		else if (result == 'h')
+			*helped = true;
+		else
+			error = parser->take(context, result, optarg);
+	}
+	if (*helped)
+		fputs(parser->help, stdout);
+	array_deinit(&options);
+	array_deinit(&letters);
+	return error;
+}
+
+struct error *options_number(const char *what, const char *text, uint64_t min, uint64_t max,
+			     uint64_t *number)
+{
+	const char *end = text;
+
+	if (text_take_number(&end, max, number) && !*end && *number >= min)
+		return NULL;
+	return error_advise(error_usage("%s '%s' is out of range, or not a number", what, text),
+			    "give a whole number from %" PRIu64 " to %" PRIu64, min, max);
+}

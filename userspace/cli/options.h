@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads a command's options, with getopt_long's rules and our own messages. */
+#ifndef KSAMPLER_CLI_OPTIONS_H
+#define KSAMPLER_CLI_OPTIONS_H
+
+#include <getopt.h>
+
+#include "base/error.h"
+
+struct option_parser {
+	/* Ends with a row of zeroes. An option whose value is a letter has that short form too. */
+	const struct option *options;
+	struct error *(*take)(void *context, int option, const char *value);
+	const char *help;
+	bool stops_at_operand; /* the rest is another program's command line */
+};
+
+/* The first value for options that have no short form. */
+#define LONG_OPTION 256
+
+/* Leaves optind at the first operand. With -h or --help, shows the help and sets *helped. */
+MUST_USE struct error *options_parse(const struct option_parser *parser, void *context, int argc,
+				     char **argv, bool *helped);
+
+/* what names the value in messages. */
+MUST_USE struct error *options_number(const char *what, const char *text, uint64_t min,
+				      uint64_t max, uint64_t *number);
+
+#endif

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/drawing.h"
+#include "cli/messages.h"
+#include "cli/record_options.h"
+#include "view/account.h"
+
+struct display {
+	const struct record_options *options;
+	size_t notes_shown;
+};
+
+static void show_progress(void *context, const struct recorder *recorder)
+{
+	struct display *display = context;
+	const struct run_options *run = &display->options->run;
+	uint64_t start = recorder->pipeline.start_time,
+		 lost = recorder->profile.facts.numbers[FACT_LOST];
+	AUTO_FREE char *losses =
+		lost ? string_format(", %s lost", text_count((double)lost).text) : string_copy("");
+	AUTO_FREE char *text =
+		string_format("recording: %.0f s, %s samples%s (Ctrl-C stops)",
+			      start ? clock_seconds(clock_now() - start) : 0,
+			      text_count((double)recorder->summary.samples).text, losses);
+
+	message_notes(&recorder->profile.facts.notes, &display->notes_shown);
+	if (!display->options->quiet)
+		message_progress(text, run->command);
+}
+
+static void show_next_step(const struct record_options *options)
+{
+	AUTO_FREE char *quoted = text_quote(options->run.path);
+	AUTO_FREE char *clean = text_clean(quoted);
+	bool is_default = !strcmp(options->run.path, DEFAULT_RECORDING);
+
+	if (!options->picture && strcmp(options->run.path, "-") != 0)
+		fprintf(stderr, "  %-11sksampler flamegraph%s%s -o flamegraph.svg\n", "next",
+			is_default ? "" : " -i ", is_default ? "" : clean);
+}
+
+static void show_result(void *context, const struct recorder *recorder)
+{
+	struct display *display = context;
+	const struct record_options *options = display->options;
+	const struct facts *facts = &recorder->profile.facts;
+	const struct summary *summary = &recorder->summary;
+	bool has_samples = summary->samples || (options->run.show_idle && summary->idle_samples);
+
+	message_notes(&facts->notes, &display->notes_shown);
+	if (!options->quiet) {
+		message("recorded %.1f s at %u Hz (%s) to %s, %s",
+			clock_seconds(facts->numbers[FACT_DURATION]),
+			options->run.request.frequency, facts_text(facts, FACT_BACKEND),
+			strcmp(options->run.path, "-") != 0 ? options->run.path : "standard output",
+			text_bytes(recorder->writer.chunks.written).text);
+		account_write_counts(stderr, "  ", facts, summary);
+	}
+	if (!has_samples && !options->picture) {
+		AUTO_FREE char *why = account_why_empty(facts, summary);
+
+		message("there are no samples: %s", why);
+	} else if (!options->quiet) {
+		show_next_step(options);
+	}
+}
+
+static void say(void *context, const char *text)
+{
+	message("%s", text);
+}
+
+static struct error *check_writable(const char *path)
+{
+	struct output_file file;
+	struct error *error = output_file_open(&file, path, OUTPUT_ORDINARY);
+
+	output_file_close(&file);
+	return error;
+}
+
+static struct error *record(struct record_options *options, int *status)
+{
+	struct display display = { .options = options };
+	struct error *error = options->picture ? check_writable(options->picture) : NULL;
+
+	if (!error)
+		error = run_recording(
+			&options->run,
+			(struct run_observer){ show_progress, show_result, say, &display }, status);
+	if (error || !options->picture)
+		return error;
+
+	error = drawing_make(&(struct reading_options){ options->run.path, options->picture },
+			     &(struct flamegraph_options){ 0 });
+	if (!error && !options->quiet)
+		message("wrote %s; open it in a browser", options->picture);
+	/* That the command failed matters more than that it left nothing to draw. */
+	if (error && *status) {
+		message_error(error);
+		error_destroy(error);
+		return NULL;
+	}
+	return error;
+}
+
+static struct error *run(int argc, char **argv, int *status)
+{
+	struct record_options options = { .quiet = false };
+	bool helped;
+	struct error *error = record_options_parse(&options, argc, argv, &helped);
+
+	if (!error && !helped)
+		error = record(&options, status);
+	record_options_deinit(&options);
+	return error;
+}
+
+const struct command record_command = { "record",
+					"sample a command, running processes or the whole host",
+					record_help, run };

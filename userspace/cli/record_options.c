@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/record_options.h"
+
+#include "base/text.h"
+#include "cli/drawing.h"
+
+#define DEFAULT_FREQUENCY 999
+#define MAX_SECONDS	  1e9
+
+const char record_help[] =
+	"usage: ksampler record [OPTIONS] [--] [COMMAND...]\n\n"
+	"Samples whole stacks, from the kernel down to each thread's root. It ends when the "
+	"command\n"
+	"does, or else when -d runs out, on Ctrl-C, or when the last target exits.\n\n"
+	"What to sample (default: the command, with its threads and children):\n"
+	"  -a, --all-cpus          everything; a command such as sleep 30 sets the duration\n"
+	"  -p, --pid PID[,...]     running processes, and the threads and children that they "
+	"start\n"
+	"  -t, --tid TID[,...]     single threads\n"
+	"  -C, --cpu CPUS          only on these CPUs, such as 0,4-7; without -p or -t, implies "
+	"-a\n\n"
+	"How:\n"
+	"  -F, --freq HZ           samples for each second on a CPU, 1 to 20000 (default: 999)\n"
+	"  -d, --duration SECONDS  stop after this long; a command then gets SIGTERM\n"
+	"  -o, --output FILE       (default: " DEFAULT_RECORDING
+	"); one that exists is kept as FILE.old\n"
+	"                          NAME.svg draws a flame graph, and keeps NAME.data beside it\n"
+	"      --backend NAME      auto (default), module or perf\n"
+	"      --call-graph MODE   dwarf (default), or fp: cheaper, for code with frame pointers\n"
+	"      --idle              show idle time in this recording's pictures\n"
+	"  -q, --quiet             show no progress and no closing lines\n"
+	"  -g, -e cpu-clock        accepted, as both are the default\n\n"
+	"Examples:\n"
+	"  sudo ksampler record -a -F 999 -- sleep 30\n"
+	"  sudo ksampler record -p $(pgrep -d, nginx) -d 10 -o nginx.svg\n"
+	"  ksampler record -- make -j8\n";
+
+enum { OPTION_BACKEND = READING_OPTIONS_END, OPTION_CALL_GRAPH };
+
+static const struct option known_options[] = {
+	{ "all-cpus", no_argument, NULL, 'a' },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "tid", required_argument, NULL, 't' },
+	{ "cpu", required_argument, NULL, 'C' },
+	{ "freq", required_argument, NULL, 'F' },
+	{ "duration", required_argument, NULL, 'd' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "event", required_argument, NULL, 'e' },
+	{ "stacks", no_argument, NULL, 'g' },
+	{ "quiet", no_argument, NULL, 'q' },
+	{ "backend", required_argument, NULL, OPTION_BACKEND },
+	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
+	IDLE_OPTION,
+	{ 0 },
+};
+
+/* pidof separates ids with spaces, and pgrep with newlines. */
+static struct error *take_ids(id_array *ids, const char *what, const char *list)
+{
+	static const char separators[] = ", \t\n";
+	const char *next = list + strspn(list, separators);
+
+	do {
+		uint64_t id;
+
+		if (!text_take_number(&next, INT32_MAX, &id) || !id || !strchr(separators, *next))
+			return error_advise(error_usage("'%s' is not a list of %s ids", list, what),
+					    "give numbers, such as 1234 or 1234,5678");
+		array_push(ids, id);
+		next += strspn(next, separators);
+	} while (*next);
+	return NULL;
+}
+
+static struct error *take_frequency(struct request *request, const char *text)
+{
+	uint64_t frequency = 0;
+	struct error *error = options_number("the frequency", text, 1, MAX_FREQUENCY, &frequency);
+
+	request->frequency = frequency;
+	return error;
+}
+
+static struct error *take_duration(uint64_t *duration, const char *text)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (end == text || (*end && strcmp(end, "s") != 0) ||
+	    !(seconds >= 0.001 && seconds <= MAX_SECONDS))
+		return error_advise(
+			error_usage("the duration '%s' is out of range, or not a number", text),
+			"give seconds, such as 30 or 0.5");
+	*duration = (uint64_t)(seconds * SECOND);
+	return NULL;
+}
+
+static struct error *take_backend(struct request *request, const char *name)
+{
+	static const char *const names[] = {
+		[BACKEND_AUTO] = "auto", [BACKEND_MODULE] = "module", [BACKEND_PERF] = "perf"
+	};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		if (!strcmp(name, names[i])) {
+			request->backend = i;
+			return NULL;
+		}
+	}
+	return error_advise(error_usage("there is no backend '%s'", name),
+			    "choose auto, module or perf");
+}
+
+/* perf's dwarf,SIZE is accepted. We copy as much as the source allows, whatever it says. */
+static struct error *take_call_graph(struct request *request, const char *mode)
+{
+	request->frame_pointers = !strcmp(mode, "fp");
+	if (request->frame_pointers || !strcmp(mode, "dwarf") || text_starts_with(mode, "dwarf,"))
+		return NULL;
+	return error_advise(error_usage("there is no call graph mode '%s'", mode),
+			    "choose dwarf or fp");
+}
+
+static struct error *take_option(void *context, int option, const char *value)
+{
+	struct record_options *options = context;
+	struct request *request = &options->run.request;
+
+	switch (option) {
+	case 'a':
+		options->run.all = true;
+		return NULL;
+	case 'p':
+		return take_ids(&request->processes, "process", value);
+	case 't':
+		return take_ids(&request->threads, "thread", value);
+	case 'C':
+		if (cpus_parse(&request->cpus, value))
+			return NULL;
+		return error_advise(
+			error_usage("'%s' is not a list of CPUs, or is out of range", value),
+			"give numbers and ranges, such as 0 or 0,4-7");
+	case 'F':
+		return take_frequency(request, value);
+	case 'd':
+		return take_duration(&options->run.duration, value);
+	case 'o':
+		options->run.path = value;
+		return NULL;
+	case 'e':
+		if (!strcmp(value, "cpu-clock"))
+			return NULL;
+		return error_advise(error_usage("cannot sample the event '%s'", value),
+				    "leave out -e: the only event is cpu-clock");
+	case 'q':
+		options->quiet = true;
+		return NULL;
+	case OPTION_BACKEND:
+		return take_backend(request, value);
+	case OPTION_CALL_GRAPH:
+		return take_call_graph(request, value);
+	case OPTION_IDLE:
+		options->run.show_idle = true;
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
+static void describe_ids(FILE *out, const char *one, const char *many, const id_array *ids)
+{
+	array_for_each(id, ids) {
+		struct proc_status status;
+
+		if (id == ids->items)
+			fprintf(out, "%s%s", ftell(out) ? "; " : "", ids->count > 1 ? many : one);
+		fprintf(out, "%s %u", id == ids->items ? "" : ",", *id);
+		if (proc_read_status(*id, &status))
+			fprintf(out, " (%s)", status.name);
+	}
+}
+
+/* A command's arguments are left out: they may hold secrets, and recordings get passed around. */
+static char *describe_target(const struct run_options *run)
+{
+	AUTO_FREE char *cpus = cpus_format(&run->request.cpus);
+	char *text = NULL;
+	size_t size;
+	FILE *out = memory_require(open_memstream(&text, &size));
+
+	describe_ids(out, "process", "processes", &run->request.processes);
+	describe_ids(out, "thread", "threads", &run->request.threads);
+	if (request_takes_all(&run->request))
+		fputs(run->all ? "all processes" : run->command[0], out);
+	if (*cpus)
+		fprintf(out, " on CPU %s", cpus);
+	fclose(out);
+	return memory_require(text);
+}
+
+static struct error *settle_target(struct run_options *run)
+{
+	bool has_tasks = !request_takes_all(&run->request);
+
+	if (run->all && has_tasks)
+		return error_advise(
+			error_usage("-a samples everything, so it doesn't go with -p or -t"),
+			"leave out one of them");
+	run->all = run->all || (!has_tasks && cpus_count(&run->request.cpus));
+	if (!run->all && !has_tasks && !run->command)
+		return error_advise(error_usage("there is nothing to record"),
+				    "give a command, -p PID, -t TID, or -a for the whole host");
+	return NULL;
+}
+
+struct error *record_options_parse(struct record_options *options, int argc, char **argv,
+				   bool *helped)
+{
+	struct run_options *run = &options->run;
+	struct error *error;
+
+	run->request.frequency = DEFAULT_FREQUENCY;
+	run->path = DEFAULT_RECORDING;
+	error = options_parse(
+		&(struct option_parser){ known_options, take_option, record_help, true }, options,
+		argc, argv, helped);
+	if (error || *helped)
+		return error;
+	run->command = optind < argc ? argv + optind : NULL;
+	if (run->command && !request_takes_all(&run->request) && *argv[optind] &&
+	    !argv[optind][strspn(argv[optind], "0123456789")])
+		return error_advise(
+			error_usage("'%s' looks like one more id, not a command", argv[optind]),
+			"join ids with commas, or quote the list: -p \"$(pidof NAME)\"");
+	error = settle_target(run);
+	if (error)
+		return error;
+
+	run->description = options->description = describe_target(run);
+	if (drawing_is_named(run->path)) {
+		options->picture = run->path;
+		run->path = options->data_path = string_format(
+			"%.*s.data", (int)(strlen(run->path) - strlen(".svg")), run->path);
+	}
+	return NULL;
+}
+
+void record_options_deinit(struct record_options *options)
+{
+	array_deinit(&options->run.request.processes);
+	array_deinit(&options->run.request.threads);
+	free(options->data_path);
+	free(options->description);
+}

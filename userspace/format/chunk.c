@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "format/chunk.h"
+
+#include <errno.h>
+#include <zlib.h>
+
+#define SIGNATURE   "KSAMPLER"
+#define CHUNK_MARK  "\x89KSC"
+#define COMPRESSION 3
+
+struct file_header {
+	char signature[8];
+	uint32_t version;
+	uint32_t inverted_version; /* tells a damaged version from a newer one */
+};
+
+struct chunk_header {
+	char mark[4];
+	uint32_t kind;
+	uint32_t sequence;
+	uint32_t content_bytes;
+	uint32_t stored_bytes;
+	uint32_t stored_checksum;
+	uint32_t header_checksum; /* of all the above, so that a search for chunks is quick */
+};
+
+static uint32_t checksum(const void *bytes, size_t count)
+{
+	return crc32(0, bytes, count);
+}
+
+static uint32_t header_checksum(const struct chunk_header *header)
+{
+	return checksum(header, offsetof(struct chunk_header, header_checksum));
+}
+
+static bool write_all(struct chunk_writer *writer, const uint8_t *bytes, size_t count)
+{
+	while (count) {
+		ssize_t written = write(writer->descriptor, bytes, count);
+
+		if (written < 0 && errno != EINTR)
+			return false;
+		written = MAX(written, 0);
+		bytes += written;
+		count -= written;
+		writer->written += written;
+	}
+	return true;
+}
+
+bool chunk_write(struct chunk_writer *writer, enum chunk_kind kind, const byte_array *content)
+{
+	struct file_header file = { .version = CHUNK_FORMAT_VERSION,
+				    .inverted_version = ~CHUNK_FORMAT_VERSION };
+	struct chunk_header header = { .kind = kind,
+				       .sequence = writer->sequence++,
+				       .content_bytes = content->count };
+	size_t lead = header.sequence ? 0 : sizeof(file);
+	uLongf stored_bytes = compressBound(content->count);
+	AUTO_FREE uint8_t *bytes = memory_resize(NULL, 1, lead + sizeof(header) + stored_bytes);
+	uint8_t *stored = bytes + lead + sizeof(header);
+
+	errno = ENOMEM;
+	if (content->count > CHUNK_MAX_BYTES ||
+	    compress2(stored, &stored_bytes, content->items, content->count, COMPRESSION) != Z_OK)
+		return false;
+	memcpy(file.signature, SIGNATURE, sizeof(file.signature));
+	memcpy(header.mark, CHUNK_MARK, sizeof(header.mark));
+	header.stored_bytes = stored_bytes;
+	header.stored_checksum = checksum(stored, stored_bytes);
+	header.header_checksum = header_checksum(&header);
+	memcpy(mempcpy(bytes, &file, lead), &header, sizeof(header));
+	return write_all(writer, bytes, stored + stored_bytes - bytes);
+}
+
+/* The header's bytes must be buffered. */
+static bool peek_header(const struct stream *stream, size_t offset, struct chunk_header *header)
+{
+	memcpy(header, stream_bytes(stream) + offset, sizeof(*header));
+	return !memcmp(header->mark, CHUNK_MARK, sizeof(header->mark)) &&
+	       header->header_checksum == header_checksum(header) &&
+	       header->content_bytes <= CHUNK_MAX_BYTES &&
+	       header->stored_bytes <= compressBound(CHUNK_MAX_BYTES);
+}
+
+bool chunk_stream_is_recording(struct stream *stream)
+{
+	const size_t both = sizeof(struct file_header) + sizeof(struct chunk_header);
+	size_t count = stream_fill(stream, both);
+	const uint8_t *bytes = stream_bytes(stream);
+	struct chunk_header header;
+
+	if (count >= both && peek_header(stream, sizeof(struct file_header), &header))
+		return true;
+	/* The version's high byte is 0, which text with the same first word doesn't have. */
+	return count && !memcmp(bytes, SIGNATURE, MIN(count, strlen(SIGNATURE))) &&
+	       (count < sizeof(struct file_header) || memchr(bytes, 0, sizeof(struct file_header)));
+}
+
+static void skip_damage(struct chunk_reader *reader, size_t count)
+{
+	if (!reader->damaged_bytes)
+		reader->first_damage = reader->stream->position;
+	reader->damaged_bytes += count;
+	stream_skip(reader->stream, count);
+}
+
+struct error *chunk_reader_init(struct chunk_reader *reader, struct stream *stream)
+{
+	struct file_header header;
+
+	*reader = (struct chunk_reader){ .stream = stream };
+	if (stream_fill(stream, sizeof(header)) < sizeof(header))
+		return NULL;
+	memcpy(&header, stream_bytes(stream), sizeof(header));
+	if (header.version != ~header.inverted_version ||
+	    memcmp(header.signature, SIGNATURE, sizeof(header.signature)) != 0)
+		skip_damage(reader, sizeof(header));
+	else if (header.version == CHUNK_FORMAT_VERSION)
+		stream_skip(stream, sizeof(header));
+	else
+		return error_advise(
+			error_create(
+				"%s is a recording of format %u, and this ksampler reads format %d",
+				stream->name, header.version, CHUNK_FORMAT_VERSION),
+			"read it with a newer ksampler");
+	return NULL;
+}
+
+void chunk_reader_deinit(struct chunk_reader *reader)
+{
+	array_deinit(&reader->content);
+}
+
+static bool unpack(struct chunk_reader *reader, const struct chunk_header *header)
+{
+	const uint8_t *stored = stream_bytes(reader->stream) + sizeof(*header);
+	uLongf count = header->content_bytes;
+
+	/* A chunk that comes again would count its samples twice. */
+	if (header->sequence < reader->sequence ||
+	    checksum(stored, header->stored_bytes) != header->stored_checksum)
+		return false;
+	reader->content.count = 0;
+	array_reserve(&reader->content, count);
+	if (uncompress(reader->content.items, &count, stored, header->stored_bytes) != Z_OK)
+		return false;
+	reader->content.count = count;
+	reader->kind = header->kind;
+	reader->missing_chunks += header->sequence - reader->sequence;
+	reader->sequence = header->sequence + 1;
+	return true;
+}
+
+bool chunk_read(struct chunk_reader *reader)
+{
+	struct stream *stream = reader->stream;
+	struct chunk_header header;
+
+	while (stream_fill(stream, sizeof(header)) >= sizeof(header)) {
+		size_t size;
+
+		if (!peek_header(stream, 0, &header)) {
+			skip_damage(reader, 1);
+			continue;
+		}
+		size = sizeof(header) + header.stored_bytes;
+		if (stream_fill(stream, size) < size)
+			break;
+		if (unpack(reader, &header)) {
+			stream_skip(stream, size);
+			return true;
+		}
+		skip_damage(reader, size);
+	}
+	reader->ends_within_chunk = stream_fill(stream, 1) > 0;
+	return false;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The outer layer of a recording: a signature, then checksummed, compressed chunks. */
+#ifndef KSAMPLER_FORMAT_CHUNK_H
+#define KSAMPLER_FORMAT_CHUNK_H
+
+#include "base/error.h"
+#include "format/stream.h"
+
+#define CHUNK_FORMAT_VERSION 1
+#define CHUNK_MAX_BYTES	     (64 * MIB)
+
+enum chunk_kind {
+	CHUNK_BATCH = 1,
+};
+
+struct chunk_writer {
+	int descriptor;
+	uint32_t sequence;
+	uint64_t written;
+};
+
+/* Appends a chunk in one write, after the signature if it is the first. Sets errno on failure. */
+bool chunk_write(struct chunk_writer *writer, enum chunk_kind kind, const byte_array *content);
+
+/* Whether a stream begins as a recording does, even one that is cut or damaged there. */
+bool chunk_stream_is_recording(struct stream *stream);
+
+struct chunk_reader {
+	struct stream *stream;
+	uint32_t kind;	    /* of the last chunk read */
+	byte_array content; /* of the last chunk read */
+	uint32_t sequence;  /* expected next */
+	uint64_t missing_chunks;
+	uint64_t damaged_bytes;
+	uint64_t first_damage; /* its position */
+	bool ends_within_chunk;
+};
+
+MUST_USE struct error *chunk_reader_init(struct chunk_reader *reader, struct stream *stream);
+void chunk_reader_deinit(struct chunk_reader *reader);
+
+/* Reads the next sound chunk, passing over and counting any damage. Returns false at the end. */
+bool chunk_read(struct chunk_reader *reader);
+
+#endif

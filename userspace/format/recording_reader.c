@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "format/recording_reader.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "base/text.h"
+#include "format/chunk.h"
+#include "format/recording_layout.h"
+
+/* In an id map: defined in a part that is damaged. */
+#define MISSING UINT32_MAX
+/* In the map of stacks: the outer frames are missing. */
+#define PARTIAL (UINT32_C(1) << 31)
+/* How many ids may be missing, beyond a number for each byte of the file. */
+#define MISSING_IDS	     (UINT64_C(1) << 22)
+#define MISSING_IDS_PER_BYTE 16
+
+enum map { STRINGS, OBJECTS, FRAMES, STACKS, THREADS, MAP_COUNT, NO_MAP = MAP_COUNT };
+
+struct reader {
+	struct chunk_reader chunks;
+	struct profile *profile;
+	struct sample_sink sink;
+	uint64_t generation;
+	id_array maps[MAP_COUNT]; /* from the file's ids to the profile's */
+	uint64_t missing_ids;
+	uint64_t time;
+	uint64_t sound_batches;
+	uint64_t malformed_batches;
+	uint64_t damaged_samples;
+};
+
+static void start_generation(struct reader *reader, uint64_t generation)
+{
+	reader->generation = generation;
+	for (size_t i = 0; i < MAP_COUNT; i++) {
+		reader->maps[i].count = 0;
+		array_push(&reader->maps[i], 0);
+	}
+}
+
+static uint32_t look_up(const struct reader *reader, enum map map, uint64_t id)
+{
+	return id < reader->maps[map].count ? reader->maps[map].items[id] : MISSING;
+}
+
+/* Readies a map for rows that begin at first. */
+static bool skip_to(struct reader *reader, enum map map, uint64_t first)
+{
+	id_array *ids = &reader->maps[map];
+	uint64_t allowed = MISSING_IDS + MISSING_IDS_PER_BYTE * reader->chunks.stream->position;
+
+	if (first < ids->count || first - ids->count > allowed - reader->missing_ids)
+		return false;
+	reader->missing_ids += first - ids->count;
+	while (ids->count < first)
+		array_push(ids, MISSING);
+	return true;
+}
+
+static uint32_t damaged_name(struct reader *reader)
+{
+	return string_table_intern(&reader->profile->strings, "[damaged]");
+}
+
+static uint32_t name_of(struct reader *reader, uint64_t id)
+{
+	uint32_t name = look_up(reader, STRINGS, id);
+
+	return name == MISSING ? damaged_name(reader) : name;
+}
+
+static uint32_t read_object(struct reader *reader, uint64_t id, const uint64_t *row)
+{
+	uint32_t build_id = look_up(reader, STRINGS, row[OBJECT_BUILD_ID]);
+	struct object object = { name_of(reader, row[OBJECT_PATH]),
+				 build_id == MISSING ? 0 : build_id, row[OBJECT_KIND] };
+
+	return table_intern(&reader->profile->objects, &object);
+}
+
+static uint32_t read_frame(struct reader *reader, uint64_t id, const uint64_t *row)
+{
+	struct frame frame = {
+		.offset = row[FRAME_FUNCTION] + row[FRAME_DISTANCE],
+		.function = row[FRAME_FUNCTION],
+		.object = look_up(reader, OBJECTS, row[FRAME_OBJECT]),
+		.name = look_up(reader, STRINGS, row[FRAME_NAME]),
+	};
+
+	if (frame.name == MISSING)
+		frame.name = 0;
+	if (frame.object == MISSING)
+		frame.object = table_intern(&reader->profile->objects,
+					    &(struct object){ .path = damaged_name(reader) });
+	return table_intern(&reader->profile->frames, &frame);
+}
+
+/* Where a frame or a caller is missing, the stack begins again with the frames inside it. */
+static uint32_t read_stack(struct reader *reader, uint64_t id, const uint64_t *row)
+{
+	uint64_t distance = row[STACK_CALLER_DISTANCE];
+	uint32_t caller = distance ? look_up(reader, STACKS, id - distance) : 0;
+	uint32_t frame = look_up(reader, FRAMES, row[STACK_FRAME]);
+
+	if (frame == MISSING)
+		return PARTIAL;
+	if (caller == MISSING)
+		caller = PARTIAL;
+	return profile_push_frame(reader->profile, caller & ~PARTIAL, frame) | (caller & PARTIAL);
+}
+
+static uint32_t read_thread(struct reader *reader, uint64_t id, const uint64_t *row)
+{
+	struct thread thread = { row[THREAD_PID], row[THREAD_TID],
+				 name_of(reader, row[THREAD_NAME]),
+				 name_of(reader, row[THREAD_PROCESS_NAME]) };
+
+	return table_intern(&reader->profile->threads, &thread);
+}
+
+/* A sample is kept even if its stack is missing: dropping it would bend the other shares. */
+static uint32_t read_sample(struct reader *reader, uint64_t id, const uint64_t *row)
+{
+	struct sample sample = {
+		.weight = (double)row[SAMPLE_WEIGHT],
+		.thread = look_up(reader, THREADS, row[SAMPLE_THREAD]),
+		.stack = look_up(reader, STACKS, row[SAMPLE_STACK]),
+		.cpu = row[SAMPLE_CPU],
+		.flags = row[SAMPLE_FLAGS],
+		.cut = MIN(row[SAMPLE_CUT], CUT_OTHER),
+	};
+
+	reader->time = (id ? reader->time : 0) + row[SAMPLE_TIME_STEP] * MICROSECOND;
+	sample.time = reader->time;
+	if (sample.thread == MISSING)
+		sample.thread = table_intern(&reader->profile->threads,
+					     &(struct thread){ .name = damaged_name(reader) });
+	if (sample.stack & PARTIAL) {
+		sample.stack = sample.stack == MISSING ? 0 : sample.stack & ~PARTIAL;
+		sample.cut = CUT_DAMAGED;
+		reader->damaged_samples++;
+	}
+	reader->sink.add(reader->sink.context, &sample);
+	return 0;
+}
+
+static void read_table(struct reader *reader, struct cursor *body, enum map map, size_t columns,
+		       uint32_t (*read_row)(struct reader *, uint64_t id, const uint64_t *row))
+{
+	uint64_t first = cursor_varint(body);
+	uint64_t count = cursor_varint(body);
+	struct cursor values[MAX_COLUMNS];
+	uint64_t row[MAX_COLUMNS];
+
+	for (size_t i = 0; i < columns; i++)
+		values[i] = cursor_part(body, cursor_varint(body));
+	if (body->failed || (map != NO_MAP && !skip_to(reader, map, first))) {
+		cursor_fail(body);
+		return;
+	}
+	for (uint64_t done = 0; done < count; done++) {
+		uint32_t id;
+
+		for (size_t i = 0; i < columns; i++) {
+			row[i] = cursor_varint(&values[i]);
+			if (values[i].failed) {
+				cursor_fail(body);
+				return;
+			}
+		}
+		id = read_row(reader, first + done, row);
+		if (map != NO_MAP)
+			array_push(&reader->maps[map], id);
+	}
+}
+
+static void read_strings(struct reader *reader, struct cursor *body)
+{
+	const char *text;
+
+	if (!skip_to(reader, STRINGS, cursor_varint(body)))
+		cursor_fail(body);
+	while (body->left && (text = cursor_string(body)))
+		array_push(&reader->maps[STRINGS],
+			   string_table_intern(&reader->profile->strings, text));
+}
+
+static void read_text_facts(struct facts *facts, struct cursor *body)
+{
+	while (body->left) {
+		const char *key = cursor_string(body);
+		const char *text = cursor_string(body);
+
+		for (size_t i = 0; key && text && i < TEXT_FACT_COUNT; i++)
+			if (!strcmp(key, text_fact_keys[i]))
+				facts_set_text(facts, i, text);
+	}
+}
+
+static void read_number_facts(struct facts *facts, struct cursor *body)
+{
+	while (body->left) {
+		const char *key = cursor_string(body);
+		uint64_t number = cursor_varint(body);
+
+		for (size_t i = 0; key && !body->failed && i < NUMBER_FACT_COUNT; i++)
+			if (!strcmp(key, number_fact_keys[i]))
+				facts->numbers[i] = number;
+	}
+}
+
+static void read_notes(struct facts *facts, struct cursor *body)
+{
+	const char *text;
+
+	while (body->left && (text = cursor_string(body)))
+		notes_add(&facts->notes, "%s", text);
+}
+
+static void read_generation(struct reader *reader, struct cursor *body)
+{
+	uint64_t generation = cursor_varint(body);
+
+	if (generation != reader->generation)
+		start_generation(reader, generation);
+}
+
+static void read_section(struct reader *reader, uint64_t section, struct cursor *body)
+{
+	switch (section) {
+	case SECTION_GENERATION:
+		read_generation(reader, body);
+		break;
+	case SECTION_TEXT_FACTS:
+		read_text_facts(&reader->profile->facts, body);
+		break;
+	case SECTION_NUMBER_FACTS:
+		read_number_facts(&reader->profile->facts, body);
+		break;
+	case SECTION_NOTES:
+		read_notes(&reader->profile->facts, body);
+		break;
+	case SECTION_STRINGS:
+		read_strings(reader, body);
+		break;
+	case SECTION_OBJECTS:
+		read_table(reader, body, OBJECTS, OBJECT_COLUMNS, read_object);
+		break;
+	case SECTION_FRAMES:
+		read_table(reader, body, FRAMES, FRAME_COLUMNS, read_frame);
+		break;
+	case SECTION_STACKS:
+		read_table(reader, body, STACKS, STACK_COLUMNS, read_stack);
+		break;
+	case SECTION_THREADS:
+		read_table(reader, body, THREADS, THREAD_COLUMNS, read_thread);
+		break;
+	case SECTION_SAMPLES:
+		read_table(reader, body, NO_MAP, SAMPLE_COLUMNS, read_sample);
+		break;
+	default:
+		break;
+	}
+}
+
+static bool read_batch(struct reader *reader)
+{
+	struct cursor batch =
+		cursor_over(reader->chunks.content.items, reader->chunks.content.count);
+
+	while (batch.left) {
+		uint64_t section = cursor_varint(&batch);
+		struct cursor body = cursor_part(&batch, cursor_varint(&batch));
+
+		if (!body.failed)
+			read_section(reader, section, &body);
+		if (body.failed)
+			return false;
+	}
+	return true;
+}
+
+static void warn(const struct reader *reader, struct notes *warnings)
+{
+	const struct chunk_reader *chunks = &reader->chunks;
+	const uint64_t *numbers = reader->profile->facts.numbers;
+	const char *name = chunks->stream->name;
+	uint64_t batches = chunks->missing_chunks + reader->malformed_batches;
+
+	if (chunks->damaged_bytes)
+		notes_add(warnings,
+			  "%s is damaged: %s bytes could not be read, the first at offset %" PRIu64,
+			  name, text_count((double)chunks->damaged_bytes).text,
+			  chunks->first_damage);
+	if (batches)
+		notes_add(warnings,
+			  "%s is damaged: the samples of %" PRIu64 " of its %" PRIu64
+			  " parts are missing",
+			  name, batches, batches + reader->sound_batches);
+	if (reader->damaged_samples)
+		notes_add(warnings,
+			  "%s other samples had callers in the damaged part, and are marked "
+			  "[truncated]",
+			  text_count((double)reader->damaged_samples).text);
+	if (!numbers[FACT_FINISHED])
+		notes_add(warnings,
+			  "%s is cut short after %.1f s: its recorder was killed, ran out of space "
+			  "or is still running, or this is part of a copy",
+			  name, clock_seconds(numbers[FACT_DURATION]));
+	else if (chunks->ends_within_chunk)
+		notes_add(warnings, "%s has stray bytes after its end", name);
+}
+
+struct error *recording_read(struct stream *stream, struct profile *profile,
+			     struct sample_sink sink, struct notes *warnings)
+{
+	struct reader reader = { .profile = profile, .sink = sink };
+	struct error *error = chunk_reader_init(&reader.chunks, stream);
+
+	if (error)
+		return error;
+	profile->is_recording = true;
+	start_generation(&reader, 0);
+	while (chunk_read(&reader.chunks)) {
+		if (reader.chunks.kind != CHUNK_BATCH)
+			continue;
+		if (read_batch(&reader))
+			reader.sound_batches++;
+		else
+			reader.malformed_batches++;
+	}
+
+	if (reader.sound_batches)
+		warn(&reader, warnings);
+	else
+		error = error_advise(error_create("%s is a recording, but so cut or damaged that "
+						  "none of it can be read",
+						  stream->name),
+				     "copy it again from where it was made, or record again");
+	for (size_t i = 0; i < MAP_COUNT; i++)
+		array_deinit(&reader.maps[i]);
+	chunk_reader_deinit(&reader.chunks);
+	return error;
+}

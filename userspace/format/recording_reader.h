@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads a recording: all of it that is sound. */
+#ifndef KSAMPLER_FORMAT_RECORDING_READER_H
+#define KSAMPLER_FORMAT_RECORDING_READER_H
+
+#include "base/error.h"
+#include "format/stream.h"
+#include "profile/profile.h"
+
+/* Says in warnings what is cut or damaged. Fails only if nothing is usable. */
+MUST_USE struct error *recording_read(struct stream *stream, struct profile *profile,
+				      struct sample_sink sink, struct notes *warnings);
+
+#endif

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "format/recording_writer.h"
+
+#include "base/clock.h"
+#include "format/recording_layout.h"
+
+#define FULL_ROWS	  100000
+#define FULL_STRING_BYTES (8 * MIB)
+
+static void start_generation(struct recording_writer *writer)
+{
+	writer->generation = writer->profile->generation;
+	writer->first_new = (__typeof__(writer->first_new)){ 1, 1, 1, 1, 1 };
+}
+
+void recording_writer_init(struct recording_writer *writer, const struct profile *profile,
+			   int descriptor)
+{
+	*writer = (struct recording_writer){ .profile = profile, .chunks.descriptor = descriptor };
+	start_generation(writer);
+}
+
+void recording_writer_deinit(struct recording_writer *writer)
+{
+	array_deinit(&writer->samples);
+}
+
+void recording_writer_add(struct recording_writer *writer, const struct sample *sample)
+{
+	if (writer->generation != writer->profile->generation)
+		start_generation(writer);
+	array_push(&writer->samples, *sample);
+}
+
+bool recording_writer_is_full(const struct recording_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	const struct string_table *strings = &profile->strings;
+
+	return writer->samples.count &&
+	       (writer->samples.count + profile->stacks.count - writer->first_new.stacks >=
+			FULL_ROWS ||
+		strings->text.count - strings->starts.items[writer->first_new.strings - 1] >=
+			FULL_STRING_BYTES);
+}
+
+static void put_varint(byte_array *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		array_push(out, value | 0x80);
+	array_push(out, value);
+}
+
+static void put_string(byte_array *out, const char *text)
+{
+	bytes_append(out, text, strlen(text) + 1);
+}
+
+/* Moves a section's body into the batch. */
+static void put_section(byte_array *batch, enum section section, byte_array *body)
+{
+	put_varint(batch, section);
+	put_varint(batch, body->count);
+	bytes_append(batch, body->items, body->count);
+	array_deinit(body);
+}
+
+/* Every batch has all the facts, so that any one sound batch describes the recording. */
+static void put_facts(byte_array *batch, const struct facts *facts)
+{
+	byte_array body = { 0 };
+
+	for (size_t i = 0; i < TEXT_FACT_COUNT; i++) {
+		put_string(&body, text_fact_keys[i]);
+		put_string(&body, facts_text(facts, i));
+	}
+	put_section(batch, SECTION_TEXT_FACTS, &body);
+	for (size_t i = 0; i < NUMBER_FACT_COUNT; i++) {
+		put_string(&body, number_fact_keys[i]);
+		put_varint(&body, facts->numbers[i]);
+	}
+	put_section(batch, SECTION_NUMBER_FACTS, &body);
+}
+
+static void put_notes(byte_array *batch, const struct notes *notes, size_t *written)
+{
+	byte_array body = { 0 };
+
+	while (*written < notes->lines.count)
+		put_string(&body, notes->lines.items[(*written)++]);
+	put_section(batch, SECTION_NOTES, &body);
+}
+
+static void put_strings(byte_array *batch, const struct string_table *strings, uint32_t *next)
+{
+	byte_array body = { 0 };
+
+	put_varint(&body, *next);
+	while (*next < strings->starts.count)
+		put_string(&body, string_table_text(strings, (*next)++));
+	put_section(batch, SECTION_STRINGS, &body);
+}
+
+typedef void row_function(const struct recording_writer *writer, uint32_t id, uint64_t *row);
+
+static void object_row(const struct recording_writer *writer, uint32_t id, uint64_t *row)
+{
+	const struct object *object = profile_object(writer->profile, id);
+
+	row[OBJECT_PATH] = object->path;
+	row[OBJECT_BUILD_ID] = object->build_id;
+	row[OBJECT_KIND] = object->kind;
+}
+
+static void frame_row(const struct recording_writer *writer, uint32_t id, uint64_t *row)
+{
+	const struct frame *frame = profile_frame(writer->profile, id);
+
+	row[FRAME_OBJECT] = frame->object;
+	row[FRAME_NAME] = frame->name;
+	row[FRAME_FUNCTION] = frame->function;
+	row[FRAME_DISTANCE] = frame->offset - frame->function;
+}
+
+static void stack_row(const struct recording_writer *writer, uint32_t id, uint64_t *row)
+{
+	const struct stack *stack = profile_stack(writer->profile, id);
+
+	row[STACK_CALLER_DISTANCE] = stack->caller ? id - stack->caller : 0;
+	row[STACK_FRAME] = stack->frame;
+}
+
+static void thread_row(const struct recording_writer *writer, uint32_t id, uint64_t *row)
+{
+	const struct thread *thread = profile_thread(writer->profile, id);
+
+	row[THREAD_PID] = thread->pid;
+	row[THREAD_TID] = thread->tid;
+	row[THREAD_NAME] = thread->name;
+	row[THREAD_PROCESS_NAME] = thread->process_name;
+}
+
+static void sample_row(const struct recording_writer *writer, uint32_t id, uint64_t *row)
+{
+	const struct sample *sample = &writer->samples.items[id];
+
+	row[SAMPLE_TIME_STEP] =
+		sample->time / MICROSECOND - (id ? sample[-1].time / MICROSECOND : 0);
+	row[SAMPLE_THREAD] = sample->thread;
+	row[SAMPLE_STACK] = sample->stack;
+	row[SAMPLE_CPU] = sample->cpu;
+	row[SAMPLE_WEIGHT] = (uint64_t)sample->weight;
+	row[SAMPLE_FLAGS] = sample->flags;
+	row[SAMPLE_CUT] = sample->cut;
+}
+
+/* Column by column, which puts like values together for the compressor. */
+static void put_table(const struct recording_writer *writer, byte_array *batch,
+		      enum section section, size_t columns, row_function *fill, uint32_t *next,
+		      uint32_t end)
+{
+	byte_array body = { 0 }, values[MAX_COLUMNS] = { { 0 } };
+	uint64_t row[MAX_COLUMNS];
+
+	put_varint(&body, *next);
+	put_varint(&body, end - *next);
+	for (; *next < end; ++*next) {
+		fill(writer, *next, row);
+		for (size_t i = 0; i < columns; i++)
+			put_varint(&values[i], row[i]);
+	}
+	for (size_t i = 0; i < columns; i++) {
+		put_varint(&body, values[i].count);
+		bytes_append(&body, values[i].items, values[i].count);
+		array_deinit(&values[i]);
+	}
+	put_section(batch, section, &body);
+}
+
+bool recording_writer_flush(struct recording_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	byte_array batch = { 0 }, generation = { 0 };
+	uint32_t first_sample = 0;
+	bool written;
+
+	if (writer->generation != profile->generation)
+		start_generation(writer);
+	put_varint(&generation, writer->generation);
+	put_section(&batch, SECTION_GENERATION, &generation);
+	put_facts(&batch, &profile->facts);
+	put_notes(&batch, &profile->facts.notes, &writer->notes_written);
+	put_strings(&batch, &profile->strings, &writer->first_new.strings);
+	put_table(writer, &batch, SECTION_OBJECTS, OBJECT_COLUMNS, object_row,
+		  &writer->first_new.objects, profile->objects.count);
+	put_table(writer, &batch, SECTION_FRAMES, FRAME_COLUMNS, frame_row,
+		  &writer->first_new.frames, profile->frames.count);
+	put_table(writer, &batch, SECTION_STACKS, STACK_COLUMNS, stack_row,
+		  &writer->first_new.stacks, profile->stacks.count);
+	put_table(writer, &batch, SECTION_THREADS, THREAD_COLUMNS, thread_row,
+		  &writer->first_new.threads, profile->threads.count);
+	put_table(writer, &batch, SECTION_SAMPLES, SAMPLE_COLUMNS, sample_row, &first_sample,
+		  writer->samples.count);
+	writer->samples.count = 0;
+
+	written = chunk_write(&writer->chunks, CHUNK_BATCH, &batch);
+	array_deinit(&batch);
+	return written;
+}

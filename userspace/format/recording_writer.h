@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Writes a profile as it grows. Each flush appends a batch with all that is new since the last. */
+#ifndef KSAMPLER_FORMAT_RECORDING_WRITER_H
+#define KSAMPLER_FORMAT_RECORDING_WRITER_H
+
+#include "format/chunk.h"
+#include "profile/profile.h"
+
+struct recording_writer {
+	const struct profile *profile;
+	struct chunk_writer chunks;
+	ARRAY(struct sample) samples;
+	uint32_t generation;
+	size_t notes_written;
+	struct {
+		uint32_t strings, objects, frames, stacks, threads;
+	} first_new;
+};
+
+/* The descriptor stays the caller's. */
+void recording_writer_init(struct recording_writer *writer, const struct profile *profile,
+			   int descriptor);
+void recording_writer_deinit(struct recording_writer *writer);
+
+/* Samples come in time order. Flush before the profile forgets the ids that they use. */
+void recording_writer_add(struct recording_writer *writer, const struct sample *sample);
+
+/* Whether enough has gathered that it should be flushed now, whatever the time. */
+bool recording_writer_is_full(const struct recording_writer *writer);
+
+/* Sets errno on failure, after which the file holds all earlier batches and nothing should follow.
+ */
+bool recording_writer_flush(struct recording_writer *writer);
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads a file or pipe with any amount of look-ahead, which lets its content be recognised. */
+#ifndef KSAMPLER_FORMAT_STREAM_H
+#define KSAMPLER_FORMAT_STREAM_H
+
+#include "base/array.h"
+
+struct stream {
+	const char *name; /* for messages */
+	int descriptor;
+	int failure; /* the errno of a failed read, which also ends the stream */
+	bool ended;
+	uint64_t position;
+	byte_array buffer;
+	size_t start; /* of the unread part of the buffer */
+};
+
+/* The descriptor and the name stay the caller's. */
+void stream_init(struct stream *stream, int descriptor, const char *name);
+void stream_deinit(struct stream *stream);
+
+/* Buffers at least this much, unless the stream ends first. Returns how much is buffered. */
+size_t stream_fill(struct stream *stream, size_t wanted);
+
+/* The buffered bytes. They last until the next fill. */
+static inline uint8_t *stream_bytes(const struct stream *stream)
+{
+	return stream->buffer.items + stream->start;
+}
+
+static inline void stream_skip(struct stream *stream, size_t buffered)
+{
+	stream->start += buffered;
+	stream->position += buffered;
+}
+
+#endif

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "host/system.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+/* The kernel's PROC_PID_INIT_INO. */
+#define FIRST_PID_NAMESPACE 0xeffffffc
+
+char *system_read_line(const char *path_format, ...)
+{
+	AUTO_FREE char *path = NULL;
+	AUTO_FCLOSE FILE *file = NULL;
+	char *line = NULL;
+	size_t capacity = 0;
+	va_list arguments;
+
+	va_start(arguments, path_format);
+	path = string_vformat(path_format, arguments);
+	va_end(arguments);
+
+	file = fopen(path, "re");
+	if (!file || getline(&line, &capacity, file) < 0) {
+		free(line);
+		return NULL;
+	}
+	line[strcspn(line, "\n")] = '\0';
+	return line;
+}
+
+long system_setting(const char *name, long fallback)
+{
+	AUTO_FREE char *line = system_read_line("/proc/sys/kernel/%s", name);
+
+	return line ? strtol(line, NULL, 10) : fallback;
+}
+
+bool system_saves_partial_registers(void)
+{
+	struct utsname name;
+
+	return !uname(&name) && text_starts_with(name.release, "3.");
+}
+
+bool system_in_first_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE;
+}
+
+uint64_t system_timer_resolution(void)
+{
+	struct timespec resolution = { 0, 1 };
+
+	clock_getres(CLOCK_MONOTONIC, &resolution);
+	return clock_from_timespec(resolution);
+}
+
+uint64_t system_memory_bytes(void)
+{
+	return (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+void system_raise_descriptor_limit(void)
+{
+	struct rlimit limit = { 0, 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}

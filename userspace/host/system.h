@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the running kernel says about itself. */
+#ifndef KSAMPLER_HOST_SYSTEM_H
+#define KSAMPLER_HOST_SYSTEM_H
+
+#include "base/common.h"
+
+/* Returns the first line of a file in /proc or /sys, to be freed; or NULL, with errno set. */
+char *system_read_line(const char *path_format, ...) PRINTF_LIKE(1, 2);
+
+/* The value of the sysctl kernel.NAME. */
+long system_setting(const char *name, long fallback);
+
+/* el7's kind of kernel, which saves only some of a task's registers on entry. */
+bool system_saves_partial_registers(void);
+
+/* Whether every task has an id that we can see. */
+bool system_in_first_pid_namespace(void);
+
+/* How finely timers can fire, in nanoseconds. */
+uint64_t system_timer_resolution(void);
+
+uint64_t system_memory_bytes(void);
+
+/* Raises this process's limit on descriptors as far as it may. */
+void system_raise_descriptor_limit(void);
+
+#endif

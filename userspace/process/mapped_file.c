@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "process/mapped_file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+#include "process/proc.h"
+
+#define BTRFS_TYPE     0x9123683e
+#define EXT_TYPE       0xef53
+#define OVERLAY_TYPE   0x794c7630
+#define XFS_TYPE       0x58465342
+#define GET_GENERATION _IOR('v', 1, long)
+/* Overlayfs may put a layer's number in an inode number's top bits. */
+#define OVERLAY_INODE_MASK ((UINT64_C(1) << 48) - 1)
+
+struct probe {
+	uint64_t address;
+	struct file_identity identity;
+};
+
+static bool find_probe(void *context, const struct mapping_report *report, bool executable)
+{
+	struct probe *probe = context;
+
+	if (report->start == probe->address)
+		probe->identity = report->identity;
+	return report->start < probe->address;
+}
+
+/* Maps the file, to see what the kernel calls it in a mapping. */
+static bool maps_as(int descriptor, const struct file_identity *identity)
+{
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0);
+	struct probe probe = { .address = (uintptr_t)page };
+
+	if (page == MAP_FAILED)
+		return false;
+	proc_read_mappings(getpid(), find_probe, &probe);
+	munmap(page, 1);
+	return probe.identity.device == identity->device && probe.identity.inode == identity->inode;
+}
+
+static bool has_identity(int descriptor, const struct stat *status,
+			 const struct file_identity *identity)
+{
+	struct statfs system;
+	long generation = 0;
+
+	if (fstatfs(descriptor, &system))
+		return false;
+	/* These reuse a deleted file's inode number at once. */
+	if (identity->has_generation &&
+	    (system.f_type == EXT_TYPE || system.f_type == XFS_TYPE ||
+	     system.f_type == BTRFS_TYPE) &&
+	    !ioctl(descriptor, GET_GENERATION, &generation) &&
+	    (uint32_t)generation != identity->generation)
+		return false;
+	if (status->st_dev == identity->device && status->st_ino == identity->inode)
+		return true;
+	/* stat() and mappings disagree on the device of these, in ways that vary with the kernel.
+	 */
+	if ((system.f_type == OVERLAY_TYPE || system.f_type == BTRFS_TYPE) &&
+	    !((status->st_ino ^ identity->inode) & OVERLAY_INODE_MASK))
+		return true;
+	return maps_as(descriptor, identity);
+}
+
+/* The change time alone also moves on a rename, and the modification time alone can be set. */
+static bool written_since(const struct stat *status, uint64_t time)
+{
+	uint64_t now = clock_read(CLOCK_REALTIME);
+	uint64_t then = now - (clock_now() - time) + MILLISECOND;
+	uint64_t changed = clock_from_timespec(status->st_ctim);
+
+	return changed > then && changed <= now && clock_from_timespec(status->st_mtim) > then;
+}
+
+/* Opening a FIFO or a device can block or act, so the kind is checked through O_PATH first. */
+static int open_regular(const char *path, struct stat *status)
+{
+	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
+	AUTO_FREE char *again = string_format("/proc/self/fd/%d", handle);
+
+	if (handle < 0 || fstat(handle, status) || !S_ISREG(status->st_mode))
+		return -1;
+	return open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+/* Frees the path. */
+static int try_path(char *path, const struct mapped_file *file, struct stat *status)
+{
+	int descriptor = open_regular(path, status);
+
+	free(path);
+	if (descriptor < 0 || (has_identity(descriptor, status, &file->identity) &&
+			       !written_since(status, file->time)))
+		return descriptor;
+	close(descriptor);
+	return -1;
+}
+
+int mapped_file_open(uint32_t tid, const struct mapping *mapping, struct stat *status)
+{
+	const struct mapped_file *file = mapping->file;
+	int descriptor = try_path(string_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
+						mapping->start, mapping->end),
+				  file, status);
+
+	if (descriptor < 0)
+		descriptor =
+			try_path(string_format("/proc/%u/root%s", tid, file->path), file, status);
+	if (descriptor < 0)
+		descriptor = try_path(string_copy(file->path), file, status);
+	if (descriptor < 0)
+		descriptor = try_path(string_format("/proc/%u/exe", tid), file, status);
+	return descriptor;
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "process/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/sysmacros.h>
+
+#include "base/text.h"
+
+#define START_TIME_FIELD 22
+
+static void list_numbers(const char *path, id_array *ids)
+{
+	DIR *folder = opendir(path);
+	const struct dirent *entry;
+
+	if (!folder)
+		return;
+	while ((entry = readdir(folder))) {
+		const char *name = entry->d_name;
+		uint64_t id;
+
+		if (text_take_number(&name, UINT32_MAX, &id))
+			array_push(ids, id);
+	}
+	closedir(folder);
+}
+
+void proc_list_processes(id_array *pids)
+{
+	list_numbers("/proc", pids);
+}
+
+void proc_list_threads(uint32_t pid, id_array *tids)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/task", pid);
+
+	list_numbers(path, tids);
+}
+
+/* These files give all that they have in one read. Returns the length, or 0. */
+static size_t read_small(const char *path, char *text, size_t size)
+{
+	AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = descriptor < 0 ? 0 : read(descriptor, text, size - 1);
+
+	length = MAX(length, 0);
+	text[length] = '\0';
+	return length;
+}
+
+bool proc_read_name(uint32_t pid, uint32_t tid, char name[THREAD_NAME_BYTES])
+{
+	AUTO_FREE char *path = string_format("/proc/%u/task/%u/comm", pid, tid);
+	char text[THREAD_NAME_BYTES + 1];
+	size_t length = read_small(path, text, sizeof(text));
+
+	if (!length)
+		return false;
+	/* The last byte is the newline, or one too many of a kernel thread's long name. */
+	text[length - 1] = '\0';
+	memcpy(name, text, length);
+	return true;
+}
+
+bool proc_read_status(uint32_t id, struct proc_status *status)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/status", id);
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	memset(status, 0, sizeof(*status));
+	while (file && getline(&line, &capacity, file) > 0) {
+		const char *value = line + strcspn(line, "\t");
+
+		if (text_starts_with(line, "Tgid:"))
+			status->pid = strtoul(value, NULL, 10);
+		else if (text_starts_with(line, "Uid:"))
+			status->user = strtoul(value, NULL, 10);
+		else if (text_starts_with(line, "Threads:"))
+			status->threads = strtoul(value, NULL, 10);
+		else if (text_starts_with(line, "VmHWM:"))
+			status->peak_memory = strtoull(value, NULL, 10) * KIB;
+		else if (text_starts_with(line, "State:"))
+			status->is_zombie =
+				text_starts_with(value, "\tZ") || text_starts_with(value, "\tX");
+	}
+	return status->pid && proc_read_name(status->pid, id, status->name);
+}
+
+uint64_t proc_start_time(uint32_t id)
+{
+	/* The process's own stat file would add up all its threads. */
+	AUTO_FREE char *path = string_format("/proc/%u/task/%u/stat", id, id);
+	char text[1024];
+	/* The second field is the name, in parentheses, and may hold anything. */
+	const char *field = read_small(path, text, sizeof(text)) ? strrchr(text, ')') : NULL;
+
+	for (int number = 2; field && number < START_TIME_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) + 1 : 0;
+}
+
+/* "7f3c1a226000-7f3c1a37b000 r-xp 00026000 fe:01 1835082    /usr/lib/libc.so.6" */
+static bool parse_mapping(char *line, struct mapping_report *report, bool *executable)
+{
+	unsigned int major_number;
+	char *next;
+
+	report->start = strtoull(line, &next, 16);
+	if (*next != '-')
+		return false;
+	report->end = strtoull(next + 1, &next, 16);
+	if (strnlen(next, sizeof(" r-xp")) < sizeof(" r-xp"))
+		return false;
+	*executable = next[3] == 'x';
+	report->offset = strtoull(next + strlen(" r-xp"), &next, 16);
+	major_number = strtoul(next, &next, 16);
+	if (*next != ':')
+		return false;
+	report->identity.device = makedev(major_number, strtoul(next + 1, &next, 16));
+	report->identity.inode = strtoull(next, &next, 10);
+	next[strcspn(next, "\n")] = '\0';
+	report->path = next + strspn(next, " ");
+	return true;
+}
+
+void proc_read_mappings(uint32_t tid,
+			bool (*visit)(void *context, const struct mapping_report *,
+				      bool executable),
+			void *context)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/maps", tid);
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	while (file && getline(&line, &capacity, file) > 0) {
+		struct mapping_report report = { 0 };
+		bool executable;
+
+		if (parse_mapping(line, &report, &executable) &&
+		    !visit(context, &report, executable))
+			break;
+	}
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What /proc says about processes, now. */
+#ifndef KSAMPLER_PROCESS_PROC_H
+#define KSAMPLER_PROCESS_PROC_H
+
+#include <sys/types.h>
+
+#include "process/address_space.h"
+
+#define THREAD_NAME_BYTES 16
+
+/* Both append. A process that has gone has no threads. */
+void proc_list_processes(id_array *pids);
+void proc_list_threads(uint32_t pid, id_array *tids);
+
+struct proc_status {
+	char name[THREAD_NAME_BYTES];
+	uint32_t pid; /* of the process, when a thread was asked about */
+	uid_t user;
+	bool is_zombie;
+	unsigned int threads;
+	uint64_t peak_memory; /* resident, in bytes */
+};
+
+/* id is a process's or a thread's. */
+bool proc_read_status(uint32_t id, struct proc_status *status);
+
+/* With its id, this tells a task from any that reuses the id. 0 if it has gone. */
+uint64_t proc_start_time(uint32_t id);
+
+bool proc_read_name(uint32_t pid, uint32_t tid, char name[THREAD_NAME_BYTES]);
+
+/* Calls visit for each mapping in order, until it returns false. */
+void proc_read_mappings(uint32_t tid,
+			bool (*visit)(void *context, const struct mapping_report *,
+				      bool executable),
+			void *context);
+
+#endif

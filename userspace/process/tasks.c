@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "process/tasks.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+
+#define REREAD_INTERVAL (250 * MILLISECOND)
+
+void tasks_init(struct tasks *tasks)
+{
+	table_init(&tasks->processes, sizeof(struct process), sizeof(uint32_t));
+	table_init(&tasks->threads, sizeof(struct task), sizeof(uint32_t));
+	tasks->epoch = 1;
+}
+
+void tasks_deinit(struct tasks *tasks)
+{
+	for (uint32_t id = 1; id < tasks->processes.count; id++)
+		address_space_clear(&((struct process *)table_row(&tasks->processes, id))->space);
+	table_deinit(&tasks->processes);
+	table_deinit(&tasks->threads);
+}
+
+static struct process *process_of(struct tasks *tasks, uint32_t pid)
+{
+	return table_row(&tasks->processes, table_intern(&tasks->processes, &pid));
+}
+
+static struct task *thread_of(struct tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct task *thread = table_row(&tasks->threads, table_intern(&tasks->threads, &tid));
+
+	if (thread->pid != pid)
+		*thread = (struct task){ .tid = tid, .pid = pid };
+	return thread;
+}
+
+static void set_name(char name[THREAD_NAME_BYTES], const char *text)
+{
+	*(char *)mempcpy(name, text, strnlen(text, THREAD_NAME_BYTES - 1)) = '\0';
+}
+
+static bool add_if_executable(void *context, const struct mapping_report *report, bool executable)
+{
+	struct process *process = context;
+
+	if (executable)
+		address_space_map(&process->space, report, process->read_at);
+	return true;
+}
+
+/* Through a thread, since a main thread that has exited shows no mappings. */
+static void read_mappings(struct process *process, uint32_t tid)
+{
+	address_space_clear(&process->space);
+	process->read_at = clock_now();
+	proc_read_mappings(tid, add_if_executable, process);
+}
+
+struct process *tasks_process(struct tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct process *process = process_of(tasks, pid);
+
+	if (process->epoch != tasks->epoch) {
+		process->epoch = tasks->epoch;
+		proc_read_name(pid, pid, process->name);
+		read_mappings(process, tid);
+	}
+	return process;
+}
+
+const char *tasks_thread_name(struct tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct task *thread = thread_of(tasks, pid, tid);
+
+	if (thread->epoch != tasks->epoch) {
+		thread->epoch = tasks->epoch;
+		proc_read_name(pid, tid, thread->name);
+	}
+	return thread->name;
+}
+
+void tasks_scan(struct tasks *tasks, uint32_t pid)
+{
+	id_array tids = { 0 };
+
+	proc_list_threads(pid, &tids);
+	array_for_each(tid, &tids)
+		tasks_thread_name(tasks, pid, *tid);
+	if (tids.count && !tasks_process(tasks, pid, pid)->space.mappings.count && tids.count > 1)
+		read_mappings(process_of(tasks, pid), tids.items[1]);
+	array_deinit(&tids);
+}
+
+void tasks_reread_mappings(struct process *process, uint32_t tid)
+{
+	struct process fresh = { .pid = process->pid };
+
+	if (clock_now() - process->read_at < REREAD_INTERVAL)
+		return;
+	read_mappings(&fresh, tid);
+	process->read_at = fresh.read_at;
+	if (fresh.space.mappings.count && proc_read_name(fresh.pid, fresh.pid, fresh.name) &&
+	    !strcmp(fresh.name, process->name))
+		address_space_copy(&process->space, &fresh.space);
+	address_space_clear(&fresh.space);
+}
+
+void tasks_fork(struct tasks *tasks, uint32_t parent_pid, uint32_t parent_tid, uint32_t pid,
+		uint32_t tid)
+{
+	/* An unknown parent reads as a row of zeroes, whose epoch has the child looked up. */
+	struct task thread = *(struct task *)table_row(&tasks->threads,
+						       table_find(&tasks->threads, &parent_tid));
+	const struct process *parent;
+	struct process *child;
+
+	thread.tid = tid;
+	thread.pid = pid;
+	thread.gone_at = 0;
+	*thread_of(tasks, pid, tid) = thread;
+	if (pid == parent_pid)
+		return;
+
+	child = process_of(tasks, pid);
+	parent = table_row(&tasks->processes, table_find(&tasks->processes, &parent_pid));
+	address_space_copy(&child->space, &parent->space);
+	set_name(child->name, thread.name);
+	child->epoch = parent->epoch;
+	child->read_at = 0;
+}
+
+void tasks_exec(struct tasks *tasks, uint32_t pid)
+{
+	struct process *process = process_of(tasks, pid);
+
+	address_space_clear(&process->space);
+	process->epoch = tasks->epoch;
+}
+
+void tasks_rename(struct tasks *tasks, uint32_t pid, uint32_t tid, const char *name)
+{
+	struct task *thread = thread_of(tasks, pid, tid);
+
+	set_name(thread->name, name);
+	thread->epoch = tasks->epoch;
+	thread->gone_at = 0;
+	if (pid == tid)
+		set_name(process_of(tasks, pid)->name, name);
+}
+
+void tasks_map(struct tasks *tasks, uint32_t pid, const struct mapping_report *report,
+	       uint64_t time)
+{
+	uint32_t id = table_find(&tasks->processes, &pid);
+
+	if (id)
+		address_space_map(&((struct process *)table_row(&tasks->processes, id))->space,
+				  report, time);
+}
+
+void tasks_doubt(struct tasks *tasks)
+{
+	tasks->epoch++;
+}
+
+struct sweep {
+	struct tasks *tasks;
+	uint64_t handled_until;
+};
+
+/*
+ * Asking is surer than records of exits, which can be lost, come before a task's last samples,
+ * and don't come at all for a thread that calls exec. Unlike kill(), this call is never audited.
+ */
+static bool has_exited(uint32_t tid)
+{
+	errno = 0;
+	return getpriority(PRIO_PROCESS, tid) == -1 && errno == ESRCH;
+}
+
+static bool keep_thread(void *row, void *context)
+{
+	const struct sweep *sweep = context;
+	struct table *processes = &sweep->tasks->processes;
+	struct task *thread = row;
+	uint32_t process = table_find(processes, &thread->pid);
+
+	if (!thread->gone_at && has_exited(thread->tid))
+		thread->gone_at = clock_now();
+	if (thread->gone_at && thread->gone_at < sweep->handled_until)
+		return false;
+	if (process)
+		((struct process *)table_row(processes, process))->has_threads = true;
+	return true;
+}
+
+static bool keep_process(void *row, void *context)
+{
+	struct process *process = row;
+	bool kept = process->has_threads;
+
+	if (!kept)
+		address_space_clear(&process->space);
+	process->has_threads = false;
+	return kept;
+}
+
+void tasks_sweep(struct tasks *tasks, uint64_t handled_until)
+{
+	table_retain(&tasks->threads, keep_thread, &(struct sweep){ tasks, handled_until });
+	table_retain(&tasks->processes, keep_process, NULL);
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/profile.h"
+
+#include <inttypes.h>
+
+void profile_init(struct profile *profile)
+{
+	memset(profile, 0, sizeof(*profile));
+	string_table_init(&profile->strings);
+	table_init(&profile->objects, sizeof(struct object), sizeof(struct object));
+	table_init(&profile->frames, sizeof(struct frame), sizeof(struct frame));
+	table_init(&profile->stacks, sizeof(struct stack), sizeof(struct stack));
+	table_init(&profile->threads, sizeof(struct thread), sizeof(struct thread));
+}
+
+void profile_deinit(struct profile *profile)
+{
+	string_table_deinit(&profile->strings);
+	table_deinit(&profile->objects);
+	table_deinit(&profile->frames);
+	table_deinit(&profile->stacks);
+	table_deinit(&profile->threads);
+	facts_deinit(&profile->facts);
+}
+
+void profile_forget_ids(struct profile *profile)
+{
+	string_table_clear(&profile->strings);
+	table_clear(&profile->objects);
+	table_clear(&profile->frames);
+	table_clear(&profile->stacks);
+	table_clear(&profile->threads);
+	profile->generation++;
+}
+
+char *profile_frame_label(const struct profile *profile, uint32_t id)
+{
+	const struct frame *frame = profile_frame(profile, id);
+	const char *path = profile_string(profile, profile_object(profile, frame->object)->path);
+	const char *slash = strrchr(path, '/');
+
+	if (frame->name)
+		return string_copy(profile_string(profile, frame->name));
+	if (!*path)
+		return string_copy("[unknown]");
+	if (!frame->function && *path == '[')
+		return string_copy(path);
+	return string_format("%s+0x%" PRIx64, slash ? slash + 1 : path, frame->function);
+}

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What samples refer to: threads, and stacks of frames in objects. Each is kept once, under an
+ * id; 0 means none. All names are raw bytes from the profiled programs.
+ */
+#ifndef KSAMPLER_PROFILE_PROFILE_H
+#define KSAMPLER_PROFILE_PROFILE_H
+
+#include "base/string_table.h"
+#include "base/table.h"
+#include "profile/facts.h"
+#include "profile/sample.h"
+
+/* The values are those in recordings. */
+enum object_kind {
+	OBJECT_USER = 0,
+	OBJECT_KERNEL = 1,
+	OBJECT_JIT = 2, /* code with no file behind it */
+};
+
+struct object {
+	uint32_t path;	   /* a string; in brackets if it is no file */
+	uint32_t build_id; /* a string of hex digits */
+	uint32_t kind;
+};
+
+struct frame {
+	uint64_t offset;   /* in the object: of the instruction, or for a caller within its call */
+	uint64_t function; /* where its function starts; the offset itself if that is unknown */
+	uint32_t object;
+	uint32_t name; /* a string */
+};
+
+/* A stack is its innermost frame on top of a shorter stack. */
+struct stack {
+	uint32_t caller;
+	uint32_t frame;
+};
+
+struct thread {
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t name;	       /* a string */
+	uint32_t process_name; /* a string */
+};
+
+struct profile {
+	struct string_table strings;
+	struct table objects;
+	struct table frames;
+	struct table stacks;
+	struct table threads;
+	uint32_t generation; /* how often the ids above have been forgotten */
+	struct facts facts;
+	bool is_recording; /* else it has no facts, times or threads */
+};
+
+void profile_init(struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+/* Empties the tables, which is how a long recording stays within bounded memory. */
+void profile_forget_ids(struct profile *profile);
+
+/* Returns, to be freed, the frame's name or else its file and offset: "libc.so.6+0x27240". */
+char *profile_frame_label(const struct profile *profile, uint32_t frame);
+
+static inline const char *profile_string(const struct profile *profile, uint32_t id)
+{
+	return string_table_text(&profile->strings, id);
+}
+
+static inline const struct object *profile_object(const struct profile *profile, uint32_t id)
+{
+	return table_row(&profile->objects, id);
+}
+
+static inline const struct frame *profile_frame(const struct profile *profile, uint32_t id)
+{
+	return table_row(&profile->frames, id);
+}
+
+static inline const struct stack *profile_stack(const struct profile *profile, uint32_t id)
+{
+	return table_row(&profile->stacks, id);
+}
+
+static inline const struct thread *profile_thread(const struct profile *profile, uint32_t id)
+{
+	return table_row(&profile->threads, id);
+}
+
+static inline uint32_t profile_push_frame(struct profile *profile, uint32_t caller, uint32_t frame)
+{
+	return table_intern(&profile->stacks, &(struct stack){ caller, frame });
+}
+
+#endif

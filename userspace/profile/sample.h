@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A sample. Samples are never stored: they flow from their source to a sink. */
+#ifndef KSAMPLER_PROFILE_SAMPLE_H
+#define KSAMPLER_PROFILE_SAMPLE_H
+
+#include "base/common.h"
+
+/* Why a stack misses its root. The values are those in recordings. */
+enum cut {
+	CUT_NONE = 0,
+	CUT_STACK_LIMIT = 1,
+	CUT_STACK_UNREADABLE = 2,
+	CUT_NO_MAPPING = 3,
+	CUT_NO_FILE = 4,
+	CUT_NO_UNWIND_INFO = 5,
+	CUT_BAD_UNWIND_INFO = 6,
+	CUT_NO_FRAME_POINTER = 7,
+	CUT_NO_REGISTERS = 8,
+	CUT_TOO_DEEP = 9,
+	CUT_KERNEL = 10,
+	CUT_DAMAGED = 11,
+	CUT_OTHER = 12, /* a cause that a later release has added */
+	CUT_COUNT,
+};
+
+/* The values are those in recordings. */
+enum sample_flag {
+	SAMPLE_IDLE = 1 << 0,
+	SAMPLE_GUESSED =
+		1 << 1, /* frame pointers were followed with no unwind table to confirm them */
+};
+
+struct sample {
+	uint64_t time; /* in nanoseconds from the recording's start */
+	double weight; /* in samples at the base frequency */
+	uint32_t thread;
+	uint32_t stack;
+	uint32_t cpu;
+	uint32_t flags;
+	enum cut cut;
+};
+
+/* A sample's ids are good in the profile at the time of the call. */
+struct sample_sink {
+	void (*add)(void *context, const struct sample *sample);
+	void *context;
+};
+
+#endif

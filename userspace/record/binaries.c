@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/binaries.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "process/mapped_file.h"
+
+#define MAX_BYTES_HELD (128 * MIB)
+#define MAX_BINARIES   20000
+
+void binaries_init(struct binaries *binaries)
+{
+	*binaries = (struct binaries){ .epoch = 1 };
+	table_init(&binaries->table, sizeof(struct binary), sizeof(((struct binary *)NULL)->key));
+	string_table_init(&binaries->strings);
+}
+
+static size_t bytes_of(const struct binary_contents *contents)
+{
+	/* libelf's and libdw's own structures are the constant. */
+	return contents->file.bytes_read +
+	       contents->symbols.symbols.capacity * sizeof(struct symbol) + 32 * KIB;
+}
+
+static void unload(struct binaries *binaries, struct binary *binary)
+{
+	struct binary_contents *contents = binary->contents;
+
+	if (!contents)
+		return;
+	binaries->bytes_held -= bytes_of(contents);
+	unwind_table_deinit(&contents->unwind);
+	symbol_table_deinit(&contents->symbols);
+	elf_file_deinit(&contents->file);
+	free(contents);
+	binary->contents = NULL;
+}
+
+static void unload_all(struct binaries *binaries)
+{
+	for (uint32_t id = 1; id < binaries->table.count; id++)
+		unload(binaries, binaries_get(binaries, id));
+}
+
+void binaries_deinit(struct binaries *binaries)
+{
+	unload_all(binaries);
+	table_deinit(&binaries->table);
+	string_table_deinit(&binaries->strings);
+}
+
+void binaries_trim(struct binaries *binaries)
+{
+	if (binaries->table.count < MAX_BINARIES)
+		return;
+	unload_all(binaries);
+	table_clear(&binaries->table);
+	string_table_clear(&binaries->strings);
+	binaries->epoch++;
+}
+
+static void make_room(struct binaries *binaries)
+{
+	while (binaries->bytes_held > MAX_BYTES_HELD) {
+		struct binary *oldest = NULL;
+
+		for (uint32_t id = 1; id < binaries->table.count; id++) {
+			struct binary *binary = binaries_get(binaries, id);
+
+			if (binary->contents && (!oldest || binary->last_use < oldest->last_use))
+				oldest = binary;
+		}
+		if (!oldest)
+			break;
+		unload(binaries, oldest);
+	}
+}
+
+/* Old linkers give every library an entry address, which means nothing. */
+static bool is_program(const char *path)
+{
+	const char *name = basename(path);
+
+	return *name != '[' && (!strstr(name, ".so") || text_starts_with(name, "ld-"));
+}
+
+static void load(struct binaries *binaries, struct binary *binary, int descriptor)
+{
+	struct binary_contents *contents = memory_zeroed(1, sizeof(*contents));
+	struct elf_file *file = &contents->file;
+	AUTO_FREE char *build_id = NULL;
+
+	make_room(binaries);
+	if (binary->key.kind == BINARY_VDSO ? !elf_file_init_vdso(file) :
+					      !elf_file_init(file, descriptor, binary->key.bytes)) {
+		binary->is_unusable = true;
+		free(contents);
+		return;
+	}
+	symbol_table_read(&contents->symbols, file);
+	symbol_table_finish(&contents->symbols);
+	unwind_table_init(&contents->unwind, file,
+			  is_program(string_table_text(&binaries->strings, binary->key.path)));
+	build_id = elf_file_build_id(file);
+	elf_file_release_descriptor(file);
+
+	binary->build_id = string_table_intern(&binaries->strings, build_id);
+	binary->contents = contents;
+	binary->last_use = ++binaries->uses;
+	binaries->bytes_held += bytes_of(contents);
+}
+
+/* Finds what is mapped, and loads it while its file is open. */
+static uint32_t open_binary(struct binaries *binaries, uint32_t tid, const struct mapping *mapping)
+{
+	const struct mapped_file *file = mapping->file;
+	const char *path = file->path;
+	AUTO_CLOSE int descriptor = -1;
+	struct binary wanted = { .key.kind = BINARY_MISSING }, *binary;
+	struct stat status;
+	uint32_t id;
+
+	if (!strcmp(path, "[vdso]") && mapping->start > UINT32_MAX) {
+		wanted.key.kind = BINARY_VDSO;
+	} else if (mapped_file_is_anonymous(file)) {
+		wanted.key.kind = BINARY_ANONYMOUS;
+		path = *path == '[' ? path : "[anon]";
+	} else if ((descriptor = mapped_file_open(tid, mapping, &status)) >= 0) {
+		wanted.key = (__typeof__(wanted.key)){ status.st_dev,
+						       status.st_ino,
+						       status.st_size,
+						       clock_from_timespec(status.st_mtim),
+						       clock_from_timespec(status.st_ctim),
+						       BINARY_FILE };
+	}
+	wanted.key.path = string_table_intern(&binaries->strings, path);
+	id = table_intern(&binaries->table, &wanted);
+	binary = binaries_get(binaries, id);
+	if (!binary->contents && !binary->is_unusable &&
+	    (descriptor >= 0 || wanted.key.kind == BINARY_VDSO))
+		load(binaries, binary, descriptor);
+	return id;
+}
+
+uint32_t binaries_identify_anew(struct binaries *binaries, uint32_t tid,
+				const struct mapping *mapping)
+{
+	mapping->file->cookie = open_binary(binaries, tid, mapping);
+	mapping->file->cookie_epoch = binaries->epoch;
+	return mapping->file->cookie;
+}
+
+const struct binary_contents *binaries_contents(struct binaries *binaries, uint32_t id,
+						uint32_t tid, const struct mapping *mapping)
+{
+	struct binary *binary = binaries_get(binaries, id);
+
+	if (!binary->contents && !binary->is_unusable &&
+	    (binary->key.kind == BINARY_FILE || binary->key.kind == BINARY_VDSO))
+		binary = binaries_get(binaries, binaries_identify_anew(binaries, tid, mapping));
+	binary->last_use = ++binaries->uses;
+	return binary->contents;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The files that samples have landed in. Each has one id, however many processes map it. Their
+ * tables are held in bounded memory, and no descriptor or mapping of them is kept.
+ */
+#ifndef KSAMPLER_RECORD_BINARIES_H
+#define KSAMPLER_RECORD_BINARIES_H
+
+#include "base/string_table.h"
+#include "base/table.h"
+#include "process/address_space.h"
+#include "symbols/symbol_table.h"
+#include "unwind/unwind_table.h"
+
+struct binary_contents {
+	struct elf_file file;
+	struct symbol_table symbols;
+	struct unwind_table unwind;
+};
+
+enum binary_kind {
+	BINARY_FILE,
+	BINARY_MISSING, /* a file that could not be had */
+	BINARY_VDSO,
+	BINARY_ANONYMOUS, /* no file at all; its offsets are addresses */
+};
+
+struct binary {
+	struct {
+		uint64_t device, inode, bytes, modified, changed;
+		uint32_t kind;
+		uint32_t path;
+	} key;
+	uint32_t build_id;
+	bool is_unusable;
+	uint64_t last_use;
+	struct binary_contents *contents;
+};
+
+struct binaries {
+	struct table table;
+	struct string_table strings; /* paths and build-ids */
+	uint32_t epoch;
+	uint64_t uses;
+	size_t bytes_held;
+};
+
+void binaries_init(struct binaries *binaries);
+void binaries_deinit(struct binaries *binaries);
+
+/* Makes all ids void if there are very many. Call it only when nothing else holds one. */
+void binaries_trim(struct binaries *binaries);
+
+uint32_t binaries_identify_anew(struct binaries *binaries, uint32_t tid,
+				const struct mapping *mapping);
+
+/* The id of what is mapped here. tid is a thread of the process, through which to look. */
+static inline uint32_t binaries_identify(struct binaries *binaries, uint32_t tid,
+					 const struct mapping *mapping)
+{
+	return mapping->file->cookie_epoch == binaries->epoch ?
+		       mapping->file->cookie :
+		       binaries_identify_anew(binaries, tid, mapping);
+}
+
+/* Reads the tables again if need be. They last until the next call; NULL if there are none. */
+const struct binary_contents *binaries_contents(struct binaries *binaries, uint32_t id,
+						uint32_t tid, const struct mapping *mapping);
+
+static inline struct binary *binaries_get(const struct binaries *binaries, uint32_t id)
+{
+	return table_row(&binaries->table, id);
+}
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command that is profiled, or that sets the duration. A zeroed child is none. */
+#ifndef KSAMPLER_RECORD_CHILD_H
+#define KSAMPLER_RECORD_CHILD_H
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct child {
+	pid_t pid;
+	const char *name;
+	int channel; /* -1 once it has been released */
+	bool has_ended;
+	int status; /* as a shell gives it */
+};
+
+/*
+ * Forks a process that waits to be released. Do it first: it has the limits, signal mask and
+ * dispositions of this moment. keep_off_stdout sends its standard output to standard error.
+ */
+MUST_USE struct error *child_prepare(struct child *child, char *const *arguments,
+				     bool keep_off_stdout);
+
+/* Returns once the command has started, or has failed to. */
+MUST_USE struct error *child_release(struct child *child);
+
+/* Never blocks. */
+bool child_has_ended(struct child *child);
+
+/* A child that was never released exits. A running one is left to run. */
+void child_deinit(struct child *child);
+
+#endif

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/pipeline.h"
+
+#include "base/text.h"
+#include "host/system.h"
+
+/* For up to four CPUs. Larger hosts run more kinds of code, and get up to eight times these. */
+#define MAX_STACKS	 190000
+#define MAX_SITES	 48000
+#define MAX_THREADS	 48000
+#define MAX_STRING_BYTES (8 * MIB)
+
+void pipeline_init(struct pipeline *pipeline, struct profile *profile, struct sample_sink sink)
+{
+	*pipeline = (struct pipeline){
+		.profile = profile,
+		.sink = sink,
+		.sees_all_pids = system_in_first_pid_namespace(),
+		.has_partial_registers = system_saves_partial_registers(),
+	};
+	tasks_init(&pipeline->tasks);
+	user_sites_init(&pipeline->user, profile);
+	kernel_sites_init(&pipeline->kernel, profile);
+}
+
+void pipeline_deinit(struct pipeline *pipeline)
+{
+	tasks_deinit(&pipeline->tasks);
+	user_sites_deinit(&pipeline->user);
+	kernel_sites_deinit(&pipeline->kernel);
+	array_deinit(&pipeline->unwinding.frames);
+	array_deinit(&pipeline->kernel_frames);
+}
+
+bool pipeline_is_full(const struct pipeline *pipeline, unsigned int cpus)
+{
+	const struct profile *profile = pipeline->profile;
+	size_t scale = MIN((cpus + 3) / 4, 8);
+
+	return profile->stacks.count > MAX_STACKS * scale ||
+	       profile->threads.count > MAX_THREADS * scale ||
+	       pipeline->user.sites.count + pipeline->kernel.sites.count > MAX_SITES * scale ||
+	       profile->strings.text.count > MAX_STRING_BYTES * scale;
+}
+
+void pipeline_forget(struct pipeline *pipeline)
+{
+	profile_forget_ids(pipeline->profile);
+	user_sites_forget(&pipeline->user);
+	kernel_sites_forget(&pipeline->kernel);
+}
+
+/* perf_event gives pid 0 to the idle task, but also to every task outside our pid namespace. */
+static bool is_idle_task(const struct pipeline *pipeline, const struct event *event,
+			 unsigned int roles)
+{
+	const struct sample_event *sample = &event->sample;
+
+	if (sample->idleness == MAYBE_IDLE)
+		return pipeline->sees_all_pids || roles & ROLE_IDLE;
+	return !event->pid && sample->thread_name &&
+	       text_starts_with(sample->thread_name, "swapper/");
+}
+
+static uint32_t intern_thread(struct pipeline *pipeline, const struct event *event,
+			      const struct process *process, bool idle_task)
+{
+	struct string_table *strings = &pipeline->profile->strings;
+	/* Asked even if the sample has the name, so that the thread keeps its process known. */
+	const char *name = process ? tasks_thread_name(&pipeline->tasks, event->pid,
+						       event->tid ? event->tid : event->pid) :
+				     NULL;
+	struct thread thread = { event->pid, event->tid };
+
+	if (idle_task)
+		name = "swapper";
+	else if (event->sample.thread_name)
+		name = event->sample.thread_name;
+	else if (!name)
+		name = event->sample.idleness == MAYBE_IDLE ? "[other namespace]" : "[exited]";
+	thread.name = string_table_intern(strings, name);
+	thread.process_name = process && event->pid != event->tid ?
+				      string_table_intern(strings, process->name) :
+				      thread.name;
+	return table_intern(&pipeline->profile->threads, &thread);
+}
+
+static void unwind_user_side(struct pipeline *pipeline, const struct event *event,
+			     struct process *process, unsigned int roles)
+{
+	const struct sample_event *sample = &event->sample;
+	struct user_state state = sample->user;
+	uint64_t ip = state.registers.values[REGISTER_IP];
+
+	if (sample->user_side == USER_UNCHECKED && sample->kernel_frame_count) {
+		/* Workers that the kernel starts within a process have registers of zeroes. */
+		if (roles & ROLE_NO_USER_SIDE || !ip)
+			return;
+		if (pipeline->has_partial_registers &&
+		    (roles & ROLE_STALE_SP || !pipeline->kernel.symbols.symbols.count))
+			state.registers.known = REGISTER_BIT(REGISTER_IP);
+	}
+	if (!process) {
+		pipeline->unwinding.cut = CUT_NO_MAPPING;
+		return;
+	}
+	if (!address_space_find(&process->space, ip))
+		tasks_reread_mappings(process, event->tid);
+	user_sites_enter(&pipeline->user, &process->space, event->tid);
+	unwind(&state, user_sites_find, &pipeline->user, &pipeline->unwinding);
+}
+
+static uint32_t push_frames(struct profile *profile, uint32_t stack, const id_array *leaf_first)
+{
+	for (size_t i = leaf_first->count; i-- > 0;)
+		stack = profile_push_frame(profile, stack, leaf_first->items[i]);
+	return stack;
+}
+
+static void handle_sample(struct pipeline *pipeline, const struct event *event)
+{
+	const struct sample_event *from = &event->sample;
+	struct unwinding *user = &pipeline->unwinding;
+	struct process *process =
+		event->pid ? tasks_process(&pipeline->tasks, event->pid, event->tid) : NULL;
+	struct sample sample = { .weight = from->weight, .cpu = from->cpu };
+	unsigned int roles;
+	bool idle_task;
+
+	pipeline->kernel_frames.count = 0;
+	roles = kernel_sites_name(&pipeline->kernel, from->kernel_frames, from->kernel_frame_count,
+				  &pipeline->kernel_frames);
+	user->frames.count = 0;
+	user->guessed = false;
+	user->cut = from->user_side == USER_LOST ? CUT_NO_REGISTERS : CUT_NONE;
+	/* A user stack atop a kernel stack that misses its root would pass for its caller. */
+	if (from->kernel_is_cut)
+		user->cut = CUT_KERNEL;
+	else if (from->user_side == USER_PRESENT || from->user_side == USER_UNCHECKED)
+		unwind_user_side(pipeline, event, process, roles);
+
+	idle_task = is_idle_task(pipeline, event, roles);
+	if (from->idleness == IDLE ||
+	    (from->idleness == MAYBE_IDLE && idle_task && !(roles & ROLE_SOFTIRQ)))
+		sample.flags |= SAMPLE_IDLE;
+	if (user->guessed)
+		sample.flags |= SAMPLE_GUESSED;
+	sample.time = MAX(event->time, pipeline->start_time) - pipeline->start_time;
+	sample.cut = user->cut;
+	sample.thread = intern_thread(pipeline, event, process, idle_task);
+	sample.stack =
+		push_frames(pipeline->profile, push_frames(pipeline->profile, 0, &user->frames),
+			    &pipeline->kernel_frames);
+	pipeline->sink.add(pipeline->sink.context, &sample);
+}
+
+void pipeline_handle(void *context, const struct event *event)
+{
+	struct pipeline *pipeline = context;
+	struct tasks *tasks = &pipeline->tasks;
+	bool is_awaited = pipeline->awaited_pid && event->pid == pipeline->awaited_pid;
+
+	switch (event->kind) {
+	case EVENT_SAMPLE:
+		if (!is_awaited)
+			handle_sample(pipeline, event);
+		break;
+	case EVENT_MAPPING:
+		tasks_map(tasks, event->pid, &event->mapping, event->time);
+		break;
+	case EVENT_FORK:
+		tasks_fork(tasks, event->parent.pid, event->parent.tid, event->pid, event->tid);
+		break;
+	case EVENT_EXEC:
+		if (is_awaited)
+			pipeline->awaited_pid = 0;
+		tasks_exec(tasks, event->pid);
+		tasks_rename(tasks, event->pid, event->tid, event->name);
+		break;
+	case EVENT_RENAME:
+		tasks_rename(tasks, event->pid, event->tid, event->name);
+		break;
+	case EVENT_GAP:
+		pipeline->awaited_pid = 0;
+		tasks_doubt(tasks);
+		break;
+	}
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Events in, samples out: unwinds and names each sample against its process as it then was. */
+#ifndef KSAMPLER_RECORD_PIPELINE_H
+#define KSAMPLER_RECORD_PIPELINE_H
+
+#include "process/tasks.h"
+#include "record/kernel_sites.h"
+#include "record/user_sites.h"
+#include "source/event.h"
+
+struct pipeline {
+	struct profile *profile;
+	struct sample_sink sink;
+	uint64_t start_time;
+	/* Until this process has called exec it is only our own child, and its samples are not its.
+	 */
+	uint32_t awaited_pid;
+	struct tasks tasks;
+	struct user_sites user;
+	struct kernel_sites kernel;
+	struct unwinding unwinding;
+	id_array kernel_frames;
+	bool sees_all_pids;
+	bool has_partial_registers;
+};
+
+void pipeline_init(struct pipeline *pipeline, struct profile *profile, struct sample_sink sink);
+void pipeline_deinit(struct pipeline *pipeline);
+
+/* An event_handler function, with the pipeline as its context. */
+void pipeline_handle(void *pipeline, const struct event *event);
+
+/* Whether its tables and the profile's have grown to their bound, for a host of this size. */
+bool pipeline_is_full(const struct pipeline *pipeline, unsigned int cpus);
+
+/* Empties them. Call it between events, once the sink has no more use for the profile's ids. */
+void pipeline_forget(struct pipeline *pipeline);
+
+#endif

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <sys/utsname.h>
+
+/* With the wait of a step, this keeps what a kill can lose well under a second. */
+#define FLUSH_INTERVAL (400 * MILLISECOND)
+#define SWEEP_INTERVAL (2 * SECOND)
+
+static void flush(struct recorder *recorder)
+{
+	uint64_t *numbers = recorder->profile.facts.numbers;
+	struct source_counts counts = source_counts(recorder->source);
+	struct proc_status self;
+
+	numbers[FACT_DURATION] = MAX(recorder->handled_until, recorder->pipeline.start_time) -
+				 recorder->pipeline.start_time;
+	numbers[FACT_LOST] = counts.lost;
+	numbers[FACT_MISSED] = counts.missed;
+	numbers[FACT_TARGET_CPU_TIME] = counts.target_cpu_time;
+	numbers[FACT_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	if (proc_read_status(getpid(), &self))
+		numbers[FACT_RECORDER_MEMORY] = self.peak_memory;
+	if (!recorder->write_failure && !recording_writer_flush(&recorder->writer))
+		recorder->write_failure = errno;
+	recorder->next_flush = clock_now() + FLUSH_INTERVAL;
+}
+
+static void add_sample(void *context, const struct sample *sample)
+{
+	struct recorder *recorder = context;
+
+	if (recorder->write_failure)
+		return;
+	summary_add(&recorder->summary, sample);
+	recording_writer_add(&recorder->writer, sample);
+}
+
+static void handle_event(void *context, const struct event *event)
+{
+	struct recorder *recorder = context;
+
+	pipeline_handle(&recorder->pipeline, event);
+	recorder->handled_until = MAX(recorder->handled_until, event->time);
+	if (pipeline_is_full(&recorder->pipeline, recorder->cpu_count)) {
+		flush(recorder);
+		pipeline_forget(&recorder->pipeline);
+	} else if (!recorder->write_failure && recording_writer_is_full(&recorder->writer)) {
+		flush(recorder);
+	}
+}
+
+static void describe_recording(struct recorder *recorder)
+{
+	const struct request *request = recorder->request;
+	struct facts *facts = &recorder->profile.facts;
+	AUTO_FREE char *cpus = cpus_format(&request->cpus);
+	struct utsname system;
+
+	facts_set_text(facts, FACT_BACKEND, source_backend(recorder->source));
+	facts_set_text(facts, FACT_EVENT, "cpu-clock");
+	facts_set_text(facts, FACT_CALL_GRAPH, request->frame_pointers ? "fp" : "dwarf");
+	facts_set_text(facts, FACT_CPUS, cpus);
+	facts_set_text(facts, FACT_RECORDER, "ksampler " KSAMPLER_VERSION);
+	if (!uname(&system)) {
+		facts_set_text(facts, FACT_HOST, system.nodename);
+		facts_set_text(facts, FACT_KERNEL, system.release);
+	}
+	facts->numbers[FACT_FREQUENCY] = request->frequency;
+	facts->numbers[FACT_START_TIME] = clock_read(CLOCK_REALTIME);
+}
+
+struct error *recorder_init(struct recorder *recorder, const struct request *request,
+			    int descriptor)
+{
+	struct notes *notes = &recorder->profile.facts.notes;
+	struct error *error;
+
+	*recorder =
+		(struct recorder){ .request = request, .cpu_count = cpus_count(&request->cpus) };
+	profile_init(&recorder->profile);
+	pipeline_init(&recorder->pipeline, &recorder->profile,
+		      (struct sample_sink){ add_sample, recorder });
+	recording_writer_init(&recorder->writer, &recorder->profile, descriptor);
+	error = source_create(request, notes, &recorder->source);
+	if (error)
+		return error;
+
+	describe_recording(recorder);
+	/* Now, because rings would overflow while this is read. */
+	if (source_samples_kernel(recorder->source) &&
+	    !kernel_sites_load(&recorder->pipeline.kernel))
+		notes_add(notes, "kernel functions have no names: /proc/kallsyms hides their "
+				 "addresses; it takes root, and kernel.kptr_restrict below 2");
+	return NULL;
+}
+
+void recorder_deinit(struct recorder *recorder)
+{
+	if (recorder->source)
+		source_destroy(recorder->source);
+	recording_writer_deinit(&recorder->writer);
+	pipeline_deinit(&recorder->pipeline);
+	profile_deinit(&recorder->profile);
+}
+
+void recorder_write_facts(struct recorder *recorder)
+{
+	flush(recorder);
+}
+
+static void scan(struct recorder *recorder, const id_array *pids)
+{
+	id_array all = { 0 };
+
+	if (request_takes_all(recorder->request)) {
+		proc_list_processes(&all);
+		pids = &all;
+	}
+	array_for_each(pid, pids)
+		tasks_scan(&recorder->pipeline.tasks, *pid);
+	array_deinit(&all);
+}
+
+/* /proc is read only once changes are being reported, so that none falls between the two. */
+void recorder_start(struct recorder *recorder, const id_array *pids)
+{
+	const struct request *request = recorder->request;
+	bool scans_first = source_follows_tasks_early(recorder->source) ||
+			   !source_follows_tasks(recorder->source);
+
+	if (request->starts_at_exec && source_follows_tasks(recorder->source))
+		recorder->pipeline.awaited_pid = request->processes.items[0];
+	if (scans_first)
+		scan(recorder, pids);
+	recorder->profile.facts.numbers[FACT_START_TIME] = clock_read(CLOCK_REALTIME);
+	recorder->pipeline.start_time = clock_now();
+	source_start(recorder->source);
+	if (!scans_first)
+		scan(recorder, pids);
+}
+
+static void drain(struct recorder *recorder)
+{
+	recorder->handled_until =
+		source_drain(recorder->source, (struct event_handler){ handle_event, recorder });
+}
+
+void recorder_step(struct recorder *recorder, uint64_t timeout)
+{
+	source_wait(recorder->source, timeout);
+	drain(recorder);
+	if (recorder->handled_until >= recorder->next_flush)
+		flush(recorder);
+	if (recorder->handled_until >= recorder->next_sweep) {
+		tasks_sweep(&recorder->pipeline.tasks, recorder->handled_until);
+		recorder->next_sweep = clock_now() + SWEEP_INTERVAL;
+	}
+}
+
+void recorder_finish(struct recorder *recorder)
+{
+	source_stop(recorder->source);
+	drain(recorder);
+	recorder->profile.facts.numbers[FACT_FINISHED] = true;
+	flush(recorder);
+}

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/run.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+
+#include "record/child.h"
+#include "record/targets.h"
+
+#define STEP_TIME (100 * MILLISECOND)
+/* How long a command gets to exit, once it has been asked to. */
+#define EXIT_TIME (2 * SECOND)
+
+struct run {
+	struct run_options *options;
+	struct run_observer observer;
+	struct targets targets;
+	struct child child;
+	struct output_file output;
+	struct recorder recorder;
+	int signals;
+	bool interrupted;
+};
+
+static struct error *check_cpus(const struct cpus *named)
+{
+	AUTO_FREE char *list = NULL;
+	struct cpus online;
+
+	cpus_online(&online);
+	list = cpus_format(&online);
+	cpus_for_each(cpu, named)
+		if (!cpus_contain(&online, cpu))
+			return error_advise(error_usage("cannot sample CPU %u: it is offline, or "
+							"this host has no such CPU",
+							cpu),
+					    "choose from the online CPUs: %s", list);
+	return NULL;
+}
+
+/* Returns, to be freed, the list of those left out; or NULL. */
+static char *choose_cpus(struct cpus *cpus)
+{
+	struct cpus quiet;
+
+	if (cpus_count(cpus))
+		return NULL;
+	cpus_present(cpus);
+	cpus_nohz_full(&quiet);
+	cpus_for_each(cpu, &quiet)
+		cpus_set(cpus, cpu, false);
+	return cpus_count(&quiet) ? cpus_format(&quiet) : NULL;
+}
+
+static struct error *take_signals(struct run *run)
+{
+	struct sigaction hangup;
+	sigset_t set;
+
+	/* A closed pipe or a limit on file size is then a failed write like any other. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGCHLD);
+	/* Under nohup it stays ignored. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	run->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	return run->signals < 0 ? error_errno("cannot wait for signals") : NULL;
+}
+
+/* The terminal signals the command too. A signal sent to us alone is passed on. */
+static void read_signals(struct run *run)
+{
+	struct signalfd_siginfo signal;
+
+	while (read(run->signals, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo == SIGCHLD)
+			continue;
+		run->interrupted = true;
+		if (run->child.pid && signal.ssi_code != SI_KERNEL && !child_has_ended(&run->child))
+			kill(run->child.pid, (int)signal.ssi_signo);
+	}
+}
+
+static struct error *prepare(struct run *run)
+{
+	struct run_options *options = run->options;
+	struct request *request = &options->request;
+	struct error *error = check_cpus(&request->cpus);
+
+	if (!error)
+		error = targets_init(&run->targets, request);
+	if (!error)
+		error = output_file_open(&run->output, options->path, OUTPUT_RECORDING);
+	if (!error && isatty(fileno(run->output.stream)))
+		error = error_advise(error_usage("a recording is not for a terminal"),
+				     "name a file with -o, or use a pipe");
+	if (!error && options->command)
+		error = child_prepare(&run->child, options->command, run->output.stream == stdout);
+	if (error)
+		return error;
+
+	if (!options->all && request_takes_all(request)) {
+		array_push(&request->processes, run->child.pid);
+		request->starts_at_exec = true;
+	}
+	/* From here on we hold other programs' stacks, which must not reach a core file. */
+	prctl(PR_SET_DUMPABLE, 0);
+	return take_signals(run);
+}
+
+static struct error *explain_write(const struct run *run, bool had_begun)
+{
+	struct error *error;
+
+	errno = run->recorder.write_failure;
+	error = error_errno("cannot write %s", run->options->path);
+	return error_advise(error, "%sfree some space, or name a file on another disk with -o",
+			    had_begun ? "what was recorded until now can be read; " : "");
+}
+
+static struct error *begin(struct run *run)
+{
+	struct recorder *recorder = &run->recorder;
+	struct error *error = NULL;
+	id_array pids = { 0 };
+
+	facts_set_text(&recorder->profile.facts, FACT_TARGET, run->options->description);
+	recorder->profile.facts.numbers[FACT_SHOW_IDLE] = run->options->show_idle;
+	recorder_write_facts(recorder);
+	if (recorder->write_failure)
+		return explain_write(run, false);
+	run->observer.update(run->observer.context, recorder);
+	read_signals(run);
+	if (run->interrupted)
+		return error_create("interrupted before the recording began");
+
+	array_for_each(target, &run->targets.list)
+		array_push(&pids, target->pid);
+	source_wake_on(recorder->source, run->signals);
+	recorder_start(recorder, &pids);
+	array_deinit(&pids);
+	if (run->child.pid)
+		error = child_release(&run->child);
+	return error ? error : output_file_publish(&run->output);
+}
+
+static bool has_anything_to_wait_for(struct run *run)
+{
+	if (run->child.pid)
+		return !child_has_ended(&run->child);
+	return run->options->all || targets_any_alive(&run->targets);
+}
+
+static void sample_until_the_end(struct run *run)
+{
+	struct recorder *recorder = &run->recorder;
+	uint64_t end = run->options->duration ?
+			       recorder->pipeline.start_time + run->options->duration :
+			       UINT64_MAX;
+	uint64_t next_look = 0;
+
+	for (uint64_t now = clock_now(); now < end && !run->interrupted && !recorder->write_failure;
+	     now = clock_now()) {
+		/* Looking at other processes costs more than a step does. */
+		if ((run->child.pid || now >= next_look) && !has_anything_to_wait_for(run))
+			break;
+		if (now >= next_look) {
+			run->observer.update(run->observer.context, recorder);
+			next_look = now + STEP_TIME;
+		}
+		recorder_step(recorder, MIN(end - now, STEP_TIME));
+		read_signals(run);
+	}
+	recorder_finish(recorder);
+}
+
+static void say(const struct run *run, char *message)
+{
+	run->observer.say(run->observer.context, message);
+	free(message);
+}
+
+/* When the time is up the command is asked to end. It is never made to. */
+static int await_child(struct run *run)
+{
+	struct child *child = &run->child;
+	bool time_is_up =
+		!run->interrupted && !run->recorder.write_failure && !child_has_ended(child);
+	uint64_t end = UINT64_MAX;
+
+	if (time_is_up) {
+		say(run, string_format("the time is up: sending SIGTERM to %s", child->name));
+		kill(child->pid, SIGTERM);
+	}
+	while (!child_has_ended(child)) {
+		if (time_is_up || run->interrupted)
+			end = MIN(end, clock_now() + EXIT_TIME);
+		if (clock_now() >= end) {
+			say(run, string_format("%s is still running, as process %d", child->name,
+					       child->pid));
+			return 0;
+		}
+		poll(&(struct pollfd){ .fd = run->signals, .events = POLLIN }, 1,
+		     STEP_TIME / MILLISECOND);
+		read_signals(run);
+	}
+	return time_is_up ? 0 : child->status;
+}
+
+static struct error *record(struct run *run, int *status)
+{
+	AUTO_FREE char *quiet_cpus = choose_cpus(&run->options->request.cpus);
+	struct recorder *recorder = &run->recorder;
+	struct error *error =
+		recorder_init(recorder, &run->options->request, fileno(run->output.stream));
+
+	if (quiet_cpus)
+		notes_add(&recorder->profile.facts.notes,
+			  "CPUs %s are left out, because nohz_full keeps them free of interrupts; "
+			  "name them with -C to sample them",
+			  quiet_cpus);
+	if (!error)
+		error = begin(run);
+	if (error) {
+		recorder_deinit(recorder);
+		return error;
+	}
+
+	sample_until_the_end(run);
+	if (recorder->write_failure) {
+		error = explain_write(run, true);
+		if (run->child.pid && !child_has_ended(&run->child))
+			say(run,
+			    string_format("the recording has stopped (%s); waiting for %s to end",
+					  strerror(recorder->write_failure), run->child.name));
+	} else {
+		run->observer.finished(run->observer.context, recorder);
+	}
+	recorder_deinit(recorder);
+	if (run->child.pid)
+		*status = await_child(run);
+	return error;
+}
+
+struct error *run_recording(struct run_options *options, struct run_observer observer, int *status)
+{
+	struct run run = { .options = options, .observer = observer, .signals = -1 };
+	struct error *error = prepare(&run);
+
+	if (!error)
+		error = record(&run, status);
+	close_pointed(&run.signals);
+	output_file_close(&run.output);
+	child_deinit(&run.child);
+	targets_deinit(&run.targets);
+	return error;
+}

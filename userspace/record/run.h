@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One recording from start to end: its checks, its command, and whatever ends it. */
+#ifndef KSAMPLER_RECORD_RUN_H
+#define KSAMPLER_RECORD_RUN_H
+
+#include "base/output_file.h"
+#include "record/recorder.h"
+
+struct run_options {
+	struct request request; /* its CPUs may be left empty, for all */
+	bool all;		/* else, with no other target, the command is the target */
+	char *const *command;	/* or NULL */
+	uint64_t duration;	/* or 0 */
+	bool show_idle;
+	const char *description; /* of the target */
+	const char *path;
+};
+
+struct run_observer {
+	/* Called just before sampling starts, and then several times a second. */
+	void (*update)(void *context, const struct recorder *recorder);
+	/* Called when the recording is complete. */
+	void (*finished)(void *context, const struct recorder *recorder);
+	void (*say)(void *context, const char *message);
+	void *context;
+};
+
+/*
+ * Whatever can be checked is checked before the command starts and before the last recording is
+ * moved aside. *status becomes the command's, if it ended by itself or by the user's signal.
+ * It leaves the signals that end a recording blocked.
+ */
+MUST_USE struct error *run_recording(struct run_options *options, struct run_observer observer,
+				     int *status);
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/user_sites.h"
+
+#include "symbols/demangle.h"
+
+struct known_site {
+	uint64_t offset;
+	uint64_t binary;
+	struct site site;
+};
+
+void user_sites_init(struct user_sites *sites, struct profile *profile)
+{
+	*sites = (struct user_sites){ .profile = profile };
+	binaries_init(&sites->binaries);
+	table_init(&sites->sites, sizeof(struct known_site), offsetof(struct known_site, site));
+}
+
+void user_sites_forget(struct user_sites *sites)
+{
+	for (uint32_t id = 1; id < sites->sites.count; id++) {
+		const struct known_site *known = table_row(&sites->sites, id);
+
+		if (known->site.rule.kind == RULE_EXPRESSIONS)
+			free(known->site.rule.expressions);
+	}
+	table_clear(&sites->sites);
+	binaries_trim(&sites->binaries);
+}
+
+void user_sites_deinit(struct user_sites *sites)
+{
+	user_sites_forget(sites);
+	table_deinit(&sites->sites);
+	binaries_deinit(&sites->binaries);
+}
+
+void user_sites_enter(struct user_sites *sites, const struct address_space *space, uint32_t tid)
+{
+	sites->space = space;
+	sites->last_mapping = NULL;
+	sites->tid = tid;
+}
+
+static uint32_t intern_object(struct user_sites *sites, const struct binary *binary)
+{
+	const struct string_table *from = &sites->binaries.strings;
+	struct string_table *to = &sites->profile->strings;
+	struct object object = {
+		.path = string_table_intern(to, string_table_text(from, binary->key.path)),
+		.build_id = string_table_intern(to, string_table_text(from, binary->build_id)),
+		.kind = binary->key.kind == BINARY_ANONYMOUS ? OBJECT_JIT : OBJECT_USER,
+	};
+
+	return table_intern(&sites->profile->objects, &object);
+}
+
+static bool is_outermost(const char *name)
+{
+	return !strcmp(name, "main") || !strcmp(name, "start_thread");
+}
+
+static void describe_from_tables(struct profile *profile, const struct binary_contents *contents,
+				 struct site *site, struct frame *frame)
+{
+	const struct symbol *symbol;
+	uint64_t address, function;
+	AUTO_FREE char *name = NULL;
+
+	site->rule.kind = RULE_NO_INFO;
+	if (!elf_file_address(&contents->file, frame->offset, &address))
+		return;
+	site->rule = unwind_table_rule(&contents->unwind, address, &function);
+	symbol = symbol_table_find(&contents->symbols, address, function);
+	/* A handler returns to the first byte of the trampoline, whose table begins a byte early.
+	 */
+	if (!symbol && site->rule.is_signal_frame)
+		symbol = symbol_table_find(&contents->symbols, address + 1, function + 1);
+	if (symbol) {
+		name = demangle(symbol->name);
+		frame->name = string_table_intern(&profile->strings, name);
+		site->is_outermost = is_outermost(name);
+		function = MIN(symbol->start, address);
+	}
+	frame->function = frame->offset - MIN(address - function, frame->offset);
+}
+
+static struct site describe(struct user_sites *sites, uint32_t id, const struct mapping *mapping,
+			    uint64_t offset)
+{
+	const struct binary_contents *contents =
+		binaries_contents(&sites->binaries, id, sites->tid, mapping);
+	const struct binary *binary = binaries_get(&sites->binaries, id);
+	struct frame frame = { .offset = offset,
+			       .function = offset,
+			       .object = intern_object(sites, binary) };
+	struct site site = { .rule.kind = RULE_NO_FILE };
+
+	if (contents) {
+		describe_from_tables(sites->profile, contents, &site, &frame);
+	} else if (binary->key.kind == BINARY_ANONYMOUS) {
+		site.rule.kind = RULE_GUESS;
+		frame.function = 0;
+	} else if (binary->is_unusable) {
+		site.rule.kind = RULE_NO_INFO;
+	}
+	site.frame = table_intern(&sites->profile->frames, &frame);
+	return site;
+}
+
+const struct site *user_sites_find(void *context, uint64_t address)
+{
+	struct user_sites *sites = context;
+	const struct mapping *mapping = sites->last_mapping;
+	struct known_site key, *known;
+	uint32_t count = sites->sites.count, id;
+
+	if (!mapping || address < mapping->start || address >= mapping->end) {
+		mapping = sites->last_mapping = address_space_find(sites->space, address);
+		if (!mapping)
+			return NULL;
+	}
+	key.binary = binaries_identify(&sites->binaries, sites->tid, mapping);
+	key.offset = address;
+	if (binaries_get(&sites->binaries, key.binary)->key.kind != BINARY_ANONYMOUS)
+		key.offset += mapping->offset - mapping->start;
+
+	id = table_intern(&sites->sites, &key);
+	known = table_row(&sites->sites, id);
+	if (id == count)
+		known->site = describe(sites, key.binary, mapping, key.offset);
+	return &known->site;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Each user instruction's frame and unwind rule, worked out once and kept by file and offset. */
+#ifndef KSAMPLER_RECORD_USER_SITES_H
+#define KSAMPLER_RECORD_USER_SITES_H
+
+#include "profile/profile.h"
+#include "record/binaries.h"
+#include "unwind/unwinder.h"
+
+struct user_sites {
+	struct profile *profile;
+	struct binaries binaries;
+	struct table sites;
+	/* The process in which addresses are looked up. */
+	const struct address_space *space;
+	const struct mapping *last_mapping;
+	uint32_t tid;
+};
+
+void user_sites_init(struct user_sites *sites, struct profile *profile);
+void user_sites_deinit(struct user_sites *sites);
+
+/* Call it whenever the profile forgets its ids. */
+void user_sites_forget(struct user_sites *sites);
+
+/* Call it before each unwinding. The address space must not change until that is over. */
+void user_sites_enter(struct user_sites *sites, const struct address_space *space, uint32_t tid);
+
+/* A site_finder, with the user_sites as its context. */
+const struct site *user_sites_find(void *sites, uint64_t address);
+
+#endif

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What every source yields. An event, and all that it points to, lasts for its handler's call. */
+#ifndef KSAMPLER_SOURCE_EVENT_H
+#define KSAMPLER_SOURCE_EVENT_H
+
+#include "process/address_space.h"
+#include "unwind/user_state.h"
+
+enum event_kind {
+	EVENT_SAMPLE,
+	EVENT_MAPPING,
+	EVENT_FORK, /* of a process or a thread */
+	EVENT_EXEC,
+	EVENT_RENAME,
+	EVENT_GAP, /* events other than samples may have been missed */
+};
+
+enum idleness {
+	NOT_IDLE,
+	IDLE,
+	MAYBE_IDLE, /* the source cannot tell; the kernel stack can */
+};
+
+enum user_side {
+	USER_NONE,
+	USER_PRESENT,
+	USER_LOST,
+	/* Present, but not to be trusted where the kernel stack shows exec, exit or el7's system
+	   call. */
+	USER_UNCHECKED,
+};
+
+struct sample_event {
+	uint32_t cpu;
+	uint32_t weight;
+	const char *thread_name; /* NULL if the source doesn't say */
+	enum idleness idleness;
+	const uint64_t *kernel_frames; /* leaf first */
+	size_t kernel_frame_count;
+	bool kernel_is_cut;
+	enum user_side user_side;
+	struct user_state user;
+};
+
+struct event {
+	enum event_kind kind;
+	uint64_t time;
+	uint32_t pid; /* 0 for the idle task, and for tasks that have no id in our namespace */
+	uint32_t tid;
+	union {
+		struct sample_event sample;
+		struct mapping_report mapping;
+		struct {
+			uint32_t pid, tid;
+		} parent;
+		const char *name; /* for EVENT_EXEC and EVENT_RENAME */
+	};
+};
+
+struct event_handler {
+	void (*handle)(void *context, const struct event *event);
+	void *context;
+};
+
+#endif

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/module_ring.h"
+
+#include "base/cursor.h"
+
+_Static_assert(KSAMPLER_REGISTERS == REGISTER_COUNT, "the module numbers registers as DWARF does");
+
+static const struct ksampler_record *next_record(const struct module_ring *ring)
+{
+	return (const void *)((const uint8_t *)ring->status + KSAMPLER_PAGE_BYTES +
+			      (ring->tail & (ring->size - 1)));
+}
+
+static void release(struct module_ring *ring, uint64_t bytes)
+{
+	ring->tail += bytes;
+	/* Pairs with the acquire in the module's ring_reserve. */
+	__atomic_store_n(&ring->reader->tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+static uint64_t peek(struct feed *feed)
+{
+	struct module_ring *ring = (struct module_ring *)feed;
+
+	/* Pairs with the release in the module's ring_commit. */
+	while (ring->tail != __atomic_load_n(&ring->status->head, __ATOMIC_ACQUIRE)) {
+		const struct ksampler_record *record = next_record(ring);
+
+		if (record->type == KSAMPLER_RECORD_SAMPLE)
+			return ((const struct ksampler_sample *)record)->time;
+		release(ring, record->size);
+	}
+	return FEED_EMPTY;
+}
+
+static void read_user_side(const struct ksampler_sample *from, struct cursor *cursor,
+			   struct user_state *user,
+			   struct stack_extent extents[KSAMPLER_MAX_EXTENTS])
+{
+	const struct ksampler_extent *described;
+
+	memcpy(user->registers.values, from->registers, sizeof(from->registers));
+	user->registers.known = from->known_registers;
+	user->is_32bit = from->flags & KSAMPLER_SAMPLE_32BIT;
+	user->copy_is_cut = from->flags & KSAMPLER_SAMPLE_STACK_CUT;
+	user->chain = cursor_take(cursor, from->chain_frames, sizeof(uint64_t));
+	user->chain_length = from->chain_frames;
+	user->chain_is_cut = from->chain_frames >= KSAMPLER_MAX_CHAIN_FRAMES;
+
+	described = cursor_take(cursor, from->extents, sizeof(*described));
+	user->extents = extents;
+	user->extent_count = described ? MIN(from->extents, KSAMPLER_MAX_EXTENTS) : 0;
+	for (size_t i = 0; i < user->extent_count; i++)
+		extents[i] = (struct stack_extent){ described[i].address, described[i].readable,
+						    cursor_take(cursor, described[i].stored, 1) };
+}
+
+static void deliver(struct feed *feed, struct event_handler handler)
+{
+	struct module_ring *ring = (struct module_ring *)feed;
+	const struct ksampler_sample *from = (const struct ksampler_sample *)next_record(ring);
+	struct cursor cursor = cursor_over(from, from->record.size);
+	struct event event = {
+		.kind = EVENT_SAMPLE, .time = from->time, .pid = from->pid, .tid = from->tid
+	};
+	struct sample_event *sample = &event.sample;
+	struct stack_extent extents[KSAMPLER_MAX_EXTENTS];
+	char name[sizeof(from->name) + 1] = "";
+
+	sample->cpu = ring->cpu;
+	sample->weight = from->weight;
+	sample->thread_name = memcpy(name, from->name, sizeof(from->name));
+	sample->idleness = from->flags & KSAMPLER_SAMPLE_IDLE ? IDLE : NOT_IDLE;
+	cursor_take(&cursor, from->record.fixed_size, 1);
+	sample->kernel_frames = cursor_take(&cursor, from->kernel_frames, sizeof(uint64_t));
+	sample->kernel_frame_count = from->kernel_frames;
+	sample->kernel_is_cut = from->flags & KSAMPLER_SAMPLE_KERNEL_CUT;
+	if (from->known_registers) {
+		sample->user_side = USER_PRESENT;
+		sample->user.has_chain = ring->has_chains;
+		read_user_side(from, &cursor, &sample->user, extents);
+	} else if (from->flags & KSAMPLER_SAMPLE_USER_LOST) {
+		sample->user_side = USER_LOST;
+	}
+
+	if (!cursor.failed)
+		handler.handle(handler.context, &event);
+	release(ring, from->record.size);
+}
+
+void module_ring_init(struct module_ring *ring, uint32_t cpu, bool has_chains,
+		      struct ksampler_reader *reader, const struct ksampler_status *status,
+		      uint32_t size)
+{
+	*ring = (struct module_ring){ { peek, deliver }, cpu, has_chains, reader, status, size };
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads one of the module's rings. */
+#ifndef KSAMPLER_SOURCE_MODULE_RING_H
+#define KSAMPLER_SOURCE_MODULE_RING_H
+
+#include "source/feed.h"
+#include "uapi/ksampler.h"
+
+struct module_ring {
+	struct feed feed;
+	uint32_t cpu;
+	bool has_chains;
+	struct ksampler_reader *reader;
+	const struct ksampler_status *status; /* the data follows this page */
+	uint32_t size;
+	uint64_t tail;
+};
+
+void module_ring_init(struct module_ring *ring, uint32_t cpu, bool has_chains,
+		      struct ksampler_reader *reader, const struct ksampler_status *status,
+		      uint32_t size);
+
+#endif

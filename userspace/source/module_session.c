@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "source/module_session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "host/system.h"
+
+#define DEVICE "/dev/ksampler"
+/* Small hosts can afford large rings, which deep stacks need. */
+#define ALL_RINGS_BYTES	   (32 * MIB)
+#define LARGEST_RING_BYTES (8 * MIB)
+#define USUAL_RING_BYTES   (2 * MIB)
+#define MEMORY_PARTS	   32
+
+static struct error *explain_open(void)
+{
+	int number = errno;
+
+	if (number == ENOENT && access("/sys/module/ksampler", F_OK))
+		return error_advise(error_create("the ksampler module is not loaded"),
+				    "load it with modprobe ksampler, or use --backend perf");
+	if (number == ENOENT)
+		return error_advise(
+			error_create("the ksampler module is loaded, but there is no " DEVICE
+				     " here"),
+			"pass the device into the container, or use --backend perf");
+	if (number == EACCES || number == EPERM)
+		return error_advise(error_create(DEVICE " is only for root, with CAP_SYS_ADMIN"),
+				    "run it with sudo, or use --backend perf");
+	if (number == EBUSY)
+		return error_advise(
+			error_create("the ksampler module already has its limit of %d sessions",
+				     KSAMPLER_MAX_SESSIONS),
+			"end another recording, or use --backend perf");
+	errno = number;
+	return error_errno("cannot open " DEVICE);
+}
+
+static uint32_t choose_ring_bytes(unsigned int cpus)
+{
+	uint64_t bytes = LARGEST_RING_BYTES;
+
+	while (bytes > USUAL_RING_BYTES && bytes * cpus > ALL_RINGS_BYTES)
+		bytes /= 2;
+	while (bytes > KSAMPLER_MIN_RING_BYTES &&
+	       bytes * cpus > system_memory_bytes() / MEMORY_PARTS)
+		bytes /= 2;
+	return bytes;
+}
+
+static struct error *add_cpu(struct module_session *session, unsigned int cpu,
+			     const struct ksampler_setup *setup)
+{
+	struct module_ring ring;
+	void *reader, *status;
+
+	if (ioctl(session->descriptor, KSAMPLER_ADD_CPU, (unsigned long)cpu))
+		return error_errno("the module cannot make a ring for CPU %u", cpu);
+	reader = mmap(NULL, KSAMPLER_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+		      session->descriptor, (off_t)KSAMPLER_READER_OFFSET(cpu));
+	status = reader == MAP_FAILED ?
+			 MAP_FAILED :
+			 mmap(NULL, KSAMPLER_PAGE_BYTES + setup->ring_bytes, PROT_READ, MAP_SHARED,
+			      session->descriptor, (off_t)KSAMPLER_RING_OFFSET(cpu));
+	if (status == MAP_FAILED) {
+		struct error *error = error_errno("cannot map the module's ring for CPU %u", cpu);
+
+		if (reader != MAP_FAILED)
+			munmap(reader, KSAMPLER_PAGE_BYTES);
+		return error;
+	}
+	module_ring_init(&ring, cpu, setup->flags & KSAMPLER_SETUP_CHAIN, reader, status,
+			 setup->ring_bytes);
+	array_push(&session->rings, ring);
+	return NULL;
+}
+
+/* A target that has just exited is no failure: the recording will end as it would have anyway. */
+static struct error *add_targets(const struct module_session *session, uint32_t kind,
+				 const id_array *ids)
+{
+	array_for_each(id, ids) {
+		struct ksampler_target target = { kind, (int32_t)*id };
+
+		if (ioctl(session->descriptor, KSAMPLER_ADD_TARGET, &target) && errno != ESRCH)
+			return error_errno("the module cannot follow %u", *id);
+	}
+	return NULL;
+}
+
+static struct error *configure(struct module_session *session, const struct request *request)
+{
+	struct ksampler_version version;
+	struct ksampler_setup setup = {
+		.size = sizeof(setup),
+		.flags = (request_takes_all(request) ? 0 : KSAMPLER_SETUP_TARGETS) |
+			 (request->frame_pointers ? KSAMPLER_SETUP_CHAIN : 0),
+		.period_ns = request_period(request),
+		.ring_bytes = choose_ring_bytes(cpus_count(&request->cpus)),
+		.stack_bytes =
+			request->frame_pointers ? CHAIN_STACK_BYTES : KSAMPLER_MAX_STACK_BYTES,
+	};
+	struct error *error = NULL;
+
+	if (ioctl(session->descriptor, KSAMPLER_GET_VERSION, &version))
+		return error_errno(DEVICE " doesn't answer as the ksampler module");
+	if (version.abi != KSAMPLER_ABI_VERSION)
+		return error_advise(
+			error_create("the loaded module has ABI %u, and this command needs %d",
+				     version.abi, KSAMPLER_ABI_VERSION),
+			"load the installed one: rmmod ksampler && modprobe ksampler");
+	if (ioctl(session->descriptor, KSAMPLER_SETUP, &setup))
+		return error_errno("the module refused the session");
+	cpus_for_each(cpu, &request->cpus)
+		if (!error)
+			error = add_cpu(session, cpu, &setup);
+	if (!error)
+		error = add_targets(session, KSAMPLER_TARGET_PROCESS, &request->processes);
+	return error ? error : add_targets(session, KSAMPLER_TARGET_THREAD, &request->threads);
+}
+
+struct error *module_session_init(struct module_session *session, const struct request *request)
+{
+	struct error *error;
+
+	*session = (struct module_session){ .descriptor = open(DEVICE, O_RDWR | O_CLOEXEC) };
+	if (session->descriptor < 0)
+		return explain_open();
+	error = configure(session, request);
+	if (error)
+		module_session_deinit(session);
+	return error;
+}
+
+void module_session_deinit(struct module_session *session)
+{
+	array_for_each(ring, &session->rings) {
+		munmap(ring->reader, KSAMPLER_PAGE_BYTES);
+		munmap((void *)ring->status, KSAMPLER_PAGE_BYTES + ring->size);
+	}
+	array_deinit(&session->rings);
+	close(session->descriptor);
+}
+
+void module_session_start(struct module_session *session)
+{
+	ioctl(session->descriptor, KSAMPLER_START);
+}
+
+void module_session_stop(struct module_session *session)
+{
+	ioctl(session->descriptor, KSAMPLER_STOP);
+}
+
+void module_session_list_feeds(struct module_session *session, feed_array *feeds)
+{
+	array_for_each(ring, &session->rings)
+		array_push(feeds, &ring->feed);
+}
+
+struct source_counts module_session_counts(const struct module_session *session)
+{
+	struct source_counts counts = { 0 };
+
+	array_for_each(ring, &session->rings) {
+		counts.lost += __atomic_load_n(&ring->status->lost, __ATOMIC_RELAXED);
+		counts.missed += __atomic_load_n(&ring->status->missed, __ATOMIC_RELAXED);
+	}
+	return counts;
+}

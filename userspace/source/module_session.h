@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A session on /dev/ksampler. It yields samples only. */
+#ifndef KSAMPLER_SOURCE_MODULE_SESSION_H
+#define KSAMPLER_SOURCE_MODULE_SESSION_H
+
+#include "base/error.h"
+#include "source/module_ring.h"
+#include "source/request.h"
+
+struct module_session {
+	int descriptor; /* readable when a ring is filling up */
+	ARRAY(struct module_ring) rings;
+};
+
+/* An error's message says why the module is not to be had. There is then nothing to deinit. */
+MUST_USE struct error *module_session_init(struct module_session *session,
+					   const struct request *request);
+void module_session_deinit(struct module_session *session);
+
+void module_session_start(struct module_session *session);
+void module_session_stop(struct module_session *session);
+void module_session_list_feeds(struct module_session *session, feed_array *feeds);
+struct source_counts module_session_counts(const struct module_session *session);
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads one CPU's perf_event ring. */
+#ifndef KSAMPLER_SOURCE_PERF_RING_H
+#define KSAMPLER_SOURCE_PERF_RING_H
+
+#include "base/table.h"
+#include "source/feed.h"
+#include "source/perf_records.h"
+
+struct perf_ring {
+	struct feed feed;
+	const struct perf_layout *layout;
+	uint32_t cpu;
+	struct perf_event_mmap_page *control; /* the data follows this page */
+	size_t size;
+	uint64_t tail;
+	const struct perf_event_header *next;
+	void *unwrapped;       /* a copy of a record that crosses the ring's end */
+	uint64_t gap_position; /* where small records may have been dropped, or 0 */
+	uint64_t lost;	       /* as far as the kernel has reported */
+	bool was_throttled;
+	/*
+	 * A thread that starts while we attach may both inherit an event and be given one. When
+	 * that is possible, each thread's samples are taken from the first of its events only.
+	 */
+	bool may_repeat;
+	struct table first_events;
+};
+
+/* Maps the ring of this event, which stays the caller's. Returns NULL and sets errno on failure. */
+struct perf_ring *perf_ring_create(int event, uint32_t cpu, size_t size,
+				   const struct perf_layout *layout);
+void perf_ring_destroy(struct perf_ring *ring);
+
+/* How much room the kernel has for records. */
+size_t perf_ring_room(const struct perf_ring *ring);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Live events, from the module if it is to be had and from perf_event if not. */
+#ifndef KSAMPLER_SOURCE_SOURCE_H
+#define KSAMPLER_SOURCE_SOURCE_H
+
+#include "base/error.h"
+#include "base/notes.h"
+#include "source/event.h"
+#include "source/request.h"
+
+struct source;
+
+/* The request and the notes must outlive it. Every fallback and limit goes into the notes. */
+MUST_USE struct error *source_create(const struct request *request, struct notes *notes,
+				     struct source **created);
+void source_destroy(struct source *source);
+
+/* "module" or "perf". */
+const char *source_backend(const struct source *source);
+bool source_samples_kernel(const struct source *source);
+
+/* Whether it yields forks, execs and mappings. If not, it yields a gap every second. */
+bool source_follows_tasks(const struct source *source);
+
+/* Whether it does so already before source_start, so that /proc can be read at leisure. */
+bool source_follows_tasks_early(const struct source *source);
+
+void source_start(struct source *source);
+void source_stop(struct source *source);
+
+/* Makes source_wait return also while this descriptor is readable. */
+void source_wake_on(struct source *source, int descriptor);
+
+/* Sleeps until a ring is filling up, or for at most this long. */
+void source_wait(struct source *source, uint64_t timeout);
+
+/* Hands over, in time order, all events up to now. Returns that time. */
+uint64_t source_drain(struct source *source, struct event_handler handler);
+
+/* Final once the source has been stopped and drained. */
+struct source_counts source_counts(const struct source *source);
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/elf_file.h"
+
+#include <sys/auxv.h>
+
+#define MAX_SEGMENTS	   1024
+#define MAX_BUILD_ID_BYTES 64
+
+static bool read_headers(struct elf_file *file)
+{
+	size_t count;
+
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header) ||
+	    (file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_386) ||
+	    file->header.e_ident[EI_DATA] != ELFDATA2LSB || elf_getphdrnum(file->elf, &count) ||
+	    count > MAX_SEGMENTS) {
+		elf_file_deinit(file);
+		return false;
+	}
+	for (size_t i = 0; i < count; i++) {
+		GElf_Phdr segment;
+
+		if (gelf_getphdr(file->elf, (int)i, &segment))
+			array_push(&file->segments, segment);
+	}
+	return true;
+}
+
+/*
+ * libelf allocates for every section before anything can be checked. It reads archives too, and
+ * a count of 0 sends it to look for a far larger one, which only object files need.
+ */
+static bool is_modest(int descriptor)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
+
+	if (pread(descriptor, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
+		return false;
+	if (header.wide.e_ident[EI_CLASS] == ELFCLASS32)
+		return header.narrow.e_shnum || !header.narrow.e_shoff;
+	return header.wide.e_shnum || !header.wide.e_shoff;
+}
+
+bool elf_file_init(struct elf_file *file, int descriptor, uint64_t file_bytes)
+{
+	*file = (struct elf_file){ .file_bytes = file_bytes };
+	elf_version(EV_CURRENT);
+	if (is_modest(descriptor))
+		file->elf = elf_begin(descriptor, ELF_C_READ, NULL);
+	return read_headers(file);
+}
+
+/* Every 64-bit process has the same vDSO, so ours serves. Its section headers come last. */
+bool elf_file_init_vdso(struct elf_file *file)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	memset(file, 0, sizeof(*file));
+	if (!header)
+		return false;
+	file->file_bytes = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	file->image = memory_copy(header, file->file_bytes);
+	elf_version(EV_CURRENT);
+	file->elf = elf_memory(file->image, file->file_bytes);
+	return read_headers(file);
+}
+
+void elf_file_release_descriptor(struct elf_file *file)
+{
+	elf_cntl(file->elf, ELF_C_FDDONE);
+}
+
+void elf_file_deinit(struct elf_file *file)
+{
+	elf_end(file->elf);
+	free(file->image);
+	array_deinit(&file->segments);
+	memset(file, 0, sizeof(*file));
+}
+
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
+{
+	array_for_each(segment, &file->segments)
+		if (segment->p_type == type)
+			return segment;
+	return NULL;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names) ||
+	    !gelf_getshdr(elf_getscn(file->elf, names), header) ||
+	    header->sh_size > ELF_MAX_PART_BYTES)
+		return NULL;
+	while ((section = elf_nextscn(file->elf, section))) {
+		const char *own = gelf_getshdr(section, header) ?
+					  elf_strptr(file->elf, names, header->sh_name) :
+					  NULL;
+
+		if (own && !strcmp(own, name) && header->sh_type != SHT_NOBITS)
+			return section;
+	}
+	return NULL;
+}
+
+static Elf_Data *account(struct elf_file *file, Elf_Data *data)
+{
+	if (!data || !data->d_buf)
+		return NULL;
+	file->bytes_read += data->d_size;
+	return data;
+}
+
+Elf_Data *elf_file_section_data(struct elf_file *file, Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > ELF_MAX_PART_BYTES)
+		return NULL;
+	return account(file, elf_getdata(section, NULL));
+}
+
+Elf_Data *elf_file_segment_data(struct elf_file *file, const GElf_Phdr *segment, Elf_Type type)
+{
+	if (!segment || segment->p_filesz > ELF_MAX_PART_BYTES)
+		return NULL;
+	return account(file, elf_getdata_rawchunk(file->elf, (int64_t)segment->p_offset,
+						  segment->p_filesz, type));
+}
+
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	array_for_each(segment, &file->segments) {
+		if (segment->p_type == PT_LOAD && offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+static char *find_build_id(Elf_Data *notes)
+{
+	size_t next = 0, name, description;
+	GElf_Nhdr note;
+
+	while (notes && (next = gelf_getnote(notes, next, &note, &name, &description))) {
+		const uint8_t *bytes = notes->d_buf;
+		char *digits;
+
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof("GNU") ||
+		    memcmp(bytes + name, "GNU", sizeof("GNU")) != 0 ||
+		    note.n_descsz > MAX_BUILD_ID_BYTES)
+			continue;
+		digits = memory_zeroed(note.n_descsz + 1, 2);
+		for (size_t i = 0; i < note.n_descsz; i++)
+			snprintf(digits + 2 * i, 3, "%02x", bytes[description + i]);
+		return digits;
+	}
+	return NULL;
+}
+
+char *elf_file_build_id(struct elf_file *file)
+{
+	array_for_each(segment, &file->segments) {
+		char *digits = NULL;
+
+		if (segment->p_type == PT_NOTE && segment->p_filesz <= 64 * KIB)
+			digits = find_build_id(elf_file_segment_data(file, segment, ELF_T_NHDR));
+		if (digits)
+			return digits;
+	}
+	return string_copy("");
+}

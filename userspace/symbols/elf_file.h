@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * An ELF file, read and never mapped, so that one truncated under us cannot raise SIGBUS. Its
+ * parts are read when first asked for, which must be before elf_file_release_descriptor.
+ */
+#ifndef KSAMPLER_SYMBOLS_ELF_FILE_H
+#define KSAMPLER_SYMBOLS_ELF_FILE_H
+
+#include <gelf.h>
+
+#include "base/array.h"
+
+/* A larger part is treated as absent. */
+#define ELF_MAX_PART_BYTES (1024 * MIB)
+
+struct elf_file {
+	Elf *elf;
+	GElf_Ehdr header;
+	ARRAY(GElf_Phdr) segments;
+	uint64_t file_bytes;
+	size_t bytes_read; /* roughly, the memory that it holds */
+	void *image;
+};
+
+/* Both fail if it is not x86 ELF. The descriptor stays the caller's. */
+bool elf_file_init(struct elf_file *file, int descriptor, uint64_t file_bytes);
+bool elf_file_init_vdso(struct elf_file *file);
+void elf_file_release_descriptor(struct elf_file *file);
+void elf_file_deinit(struct elf_file *file);
+
+/* Return NULL if there is none. */
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+Elf_Data *elf_file_section_data(struct elf_file *file, Elf_Scn *section);
+Elf_Data *elf_file_segment_data(struct elf_file *file, const GElf_Phdr *segment, Elf_Type type);
+
+/* From an offset in the file to the address that its symbols and unwind tables use. */
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
+/* Returns hex digits, to be freed; "" if it has none. */
+char *elf_file_build_id(struct elf_file *file);
+
+#endif

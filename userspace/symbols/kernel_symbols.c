@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/kernel_symbols.h"
+
+#include "base/text.h"
+
+#define CORE	0
+#define NO_PART UINT32_MAX
+
+/* "xfs 1990656 1 - Live 0xffffffffc0a00000" */
+static void read_modules(struct kernel_symbols *table, FILE *modules)
+{
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	while (modules && getline(&line, &capacity, modules) > 0) {
+		const char *size = strchr(line, ' '), *address = strstr(line, " 0x");
+		uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+
+		if (start)
+			array_push(&table->parts,
+				   (struct kernel_part){
+					   start, start + strtoull(size, NULL, 10),
+					   string_format("[%.*s]", (int)(size - line), line) });
+	}
+}
+
+/* A module's symbols come together, so the last answer is nearly always the next. */
+static uint32_t part_named(const struct kernel_symbols *table, const char *name, uint32_t last)
+{
+	if (last != NO_PART && !strcmp(table->parts.items[last].name, name))
+		return last;
+	for (size_t i = CORE + 1; i < table->parts.count; i++)
+		if (!strcmp(table->parts.items[i].name, name))
+			return i;
+	return NO_PART;
+}
+
+/* "ffffffffc0a01230 t xfs_buf_find	[xfs]" */
+static void read_symbol(struct kernel_symbols *table, char *line, uint32_t *part)
+{
+	struct kernel_symbol symbol = { 0 };
+	char *type, *name, *module;
+
+	symbol.start = strtoull(line, &type, 16);
+	if (!symbol.start || strnlen(type, 4) < 4)
+		return;
+	name = type + 3;
+	name[strcspn(name, "\n")] = '\0';
+	module = strchr(name, '\t');
+	if (module)
+		*module++ = '\0';
+	*part = module ? part_named(table, module, *part) : CORE;
+
+	if (!module && !strcmp(name, "_stext"))
+		table->parts.items[CORE].start = symbol.start;
+	if (!module && !strcmp(name, "_etext"))
+		table->parts.items[CORE].end = symbol.start;
+	/* Half of a recent kernel's symbols only label the padding before a function. */
+	if (*part == NO_PART || text_starts_with(name, "__pfx_"))
+		return;
+	if (strchr("tTwW", type[1])) {
+		symbol.name = table->names.count;
+		bytes_append(&table->names, name, strlen(name) + 1);
+	} else if (!module) {
+		return;
+	}
+	symbol.part = *part;
+	array_push(&table->symbols, symbol);
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct kernel_symbol *one = left, *other = right;
+
+	return one->start != other->start ? COMPARE(one->start, other->start) :
+					    COMPARE(one->name, other->name);
+}
+
+void kernel_symbols_read(struct kernel_symbols *table, FILE *kallsyms, FILE *modules)
+{
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	uint32_t part = CORE;
+
+	array_push(&table->names, '\0');
+	array_push(&table->parts, (struct kernel_part){ .name = string_copy("[kernel]") });
+	read_modules(table, modules);
+	while (kallsyms && getline(&line, &capacity, kallsyms) > 0)
+		read_symbol(table, line, &part);
+	array_sort(&table->symbols, compare_symbols);
+}
+
+void kernel_symbols_deinit(struct kernel_symbols *table)
+{
+	array_for_each(part, &table->parts)
+		free(part->name);
+	array_deinit(&table->parts);
+	array_deinit(&table->symbols);
+	array_deinit(&table->names);
+}
+
+static bool is_section_mark(const char *name)
+{
+	return !strcmp(name, "_text") || !strcmp(name, "_stext") ||
+	       text_ends_with(name, "text_start") || text_ends_with(name, "text_end");
+}
+
+/* Of the names at one address, the first that is a function's: kallsyms lists its choice first. */
+static const char *best_name(const struct kernel_symbols *table, const struct kernel_symbol *last)
+{
+	const char *best = NULL;
+
+	for (size_t i = last - table->symbols.items + 1;
+	     i-- && table->symbols.items[i].start == last->start;) {
+		const char *name = (const char *)table->names.items + table->symbols.items[i].name;
+
+		if (*name && !is_section_mark(name))
+			best = name;
+	}
+	return best;
+}
+
+/* kallsyms gives no sizes: a symbol reaches to the next one, but never out of its own part. */
+struct kernel_place kernel_symbols_find(const struct kernel_symbols *table, uint64_t address)
+{
+	size_t rank = array_rank(&table->symbols, address);
+	const struct kernel_symbol *symbol = rank ? &table->symbols.items[rank - 1] : NULL;
+	const struct kernel_part *part = symbol ? &table->parts.items[symbol->part] : NULL;
+
+	if (!part || symbol->start < part->start || address >= part->end)
+		return (struct kernel_place){ .part = "[kernel]" };
+	return (struct kernel_place){ part->name, best_name(table, symbol), address - part->start,
+				      symbol->start - part->start };
+}

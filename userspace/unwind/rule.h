@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * How to get from one instruction's frame to its caller's. The CFA is the value that sp had
+ * before the call.
+ */
+#ifndef KSAMPLER_UNWIND_RULE_H
+#define KSAMPLER_UNWIND_RULE_H
+
+#include <elfutils/libdw.h>
+
+#include "unwind/registers_x86.h"
+
+enum rule_kind {
+	RULE_NO_FILE, /* stop: the code's file could not be read */
+	RULE_NO_INFO, /* stop: nothing describes this instruction */
+	RULE_ROOT,    /* stop: there is no caller */
+	/* CFA = base + offset; sp = CFA; ip = [CFA - 8]; preserved[i] = [CFA + 8 * saved[i]] */
+	RULE_OFFSETS,
+	/* Every register has a DWARF expression: PLT stubs, signal frames, realigned stacks. */
+	RULE_EXPRESSIONS,
+	/* Just after clone's system call: a root in the child (ax = 0), else RULE_OFFSETS. */
+	RULE_CLONE,
+	/* Code that cannot have a table: sp = bp + 2 words; ip = [bp + 1 word]; bp = [bp] */
+	RULE_GUESS,
+};
+
+/* What libdw gives for a register: where the caller's value is, or what it is. */
+struct expression {
+	const Dwarf_Op *operations;
+	size_t count; /* 0 if the frame doesn't describe the register */
+};
+
+struct expression_rule {
+	struct expression cfa;
+	struct expression registers[REGISTER_COUNT];
+	Dwarf_Op operations[];
+};
+
+struct rule {
+	uint8_t kind;
+	bool is_signal_frame; /* the caller was interrupted, so its ip is no return address */
+	uint8_t base;
+	union {
+		struct {
+			int32_t offset;
+			int16_t saved[PRESERVED_COUNT]; /* 0 for one that is still in its register
+							 */
+		};
+		struct expression_rule *expressions; /* to be freed by whoever holds the rule */
+	};
+};
+
+#endif

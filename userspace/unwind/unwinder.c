@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unwind/unwinder.h"
+
+#include "unwind/expression.h"
+
+#define CORE_REGISTERS \
+	(REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_BP))
+
+struct walk {
+	const struct user_state *state;
+	site_finder *find;
+	void *context;
+	struct unwinding *result;
+	struct registers registers;
+	bool tracks_all; /* else only ip, sp and bp, which nearly every frame makes do with */
+	bool is_return_address; /* then the instruction of interest is the call before it */
+	bool passed_outermost;
+};
+
+/* Every step returns whether the walk goes on, and leaves the cause if it doesn't. */
+static bool stop(struct walk *walk, enum cut cut)
+{
+	walk->result->cut = cut;
+	return false;
+}
+
+static bool stop_unreadable(struct walk *walk, uint64_t address)
+{
+	const struct user_state *state = walk->state;
+	const struct stack_extent *last =
+		state->extent_count ? &state->extents[state->extent_count - 1] : NULL;
+
+	if (state->has_chain)
+		return stop(walk, CUT_NO_FRAME_POINTER);
+	if (state->copy_is_cut && last && address + sizeof(uint64_t) > last->address + last->bytes)
+		return stop(walk, CUT_STACK_LIMIT);
+	return stop(walk, CUT_STACK_UNREADABLE);
+}
+
+/*
+ * Compilers don't note the pops of an epilogue, so the table may still place a register below
+ * the interrupted sp. It has been popped, and is back where it belongs.
+ */
+static bool was_popped(const struct walk *walk, uint64_t address)
+{
+	return !walk->is_return_address && walk->registers.values[REGISTER_SP] - address - 1 < 128;
+}
+
+static bool step_by_offsets(struct walk *walk, const struct rule *rule)
+{
+	static const uint8_t preserved[] = PRESERVED_LIST;
+	struct registers *registers = &walk->registers;
+	size_t tracked = walk->tracks_all ? PRESERVED_COUNT : 1;
+	uint64_t cfa, value;
+
+	if (!registers_know(registers, rule->base))
+		return stop(walk, CUT_NO_REGISTERS);
+	cfa = registers->values[rule->base] + rule->offset;
+	if (cfa <= registers->values[REGISTER_SP])
+		return stop(walk, CUT_BAD_UNWIND_INFO);
+	if (!user_state_read(walk->state, cfa - 8, 8, &registers->values[REGISTER_IP]))
+		return stop_unreadable(walk, cfa - 8);
+
+	registers->known &=
+		walk->tracks_all ? CORE_REGISTERS | PRESERVED_REGISTERS : CORE_REGISTERS;
+	for (size_t i = 0; i < tracked; i++) {
+		uint64_t address = cfa + INT64_C(8) * rule->saved[i];
+
+		if (!rule->saved[i] || was_popped(walk, address))
+			continue;
+		if (user_state_read(walk->state, address, 8, &value))
+			registers_set(registers, preserved[i], value);
+		else
+			registers->known &= ~REGISTER_BIT(preserved[i]);
+	}
+	registers->values[REGISTER_SP] = cfa;
+	return true;
+}
+
+static bool stop_on_failure(struct walk *walk, enum expression_result result, uint64_t address)
+{
+	if (result == EXPRESSION_UNREADABLE)
+		return stop_unreadable(walk, address);
+	return stop(walk,
+		    result == EXPRESSION_UNKNOWN_REGISTER ? CUT_NO_REGISTERS : CUT_BAD_UNWIND_INFO);
+}
+
+static bool step_by_expressions(struct walk *walk, const struct rule *rule)
+{
+	const struct registers *callee = &walk->registers;
+	struct registers caller = *callee;
+	uint64_t cfa, value;
+	enum expression_result result =
+		expression_evaluate(rule->expressions->cfa, callee, 0, walk->state, &cfa);
+
+	if (result != EXPRESSION_ADDRESS && result != EXPRESSION_VALUE)
+		return stop_on_failure(walk, result, cfa);
+	caller.known &= PRESERVED_REGISTERS;
+	registers_set(&caller, REGISTER_SP, cfa);
+
+	for (unsigned int number = 0; number < REGISTER_COUNT; number++) {
+		struct expression expression = rule->expressions->registers[number];
+
+		if (!expression.count)
+			continue;
+		result = expression_evaluate(expression, callee, cfa, walk->state, &value);
+		if (result == EXPRESSION_ADDRESS && REGISTER_BIT(number) & PRESERVED_REGISTERS &&
+		    was_popped(walk, value))
+			continue;
+		if (result == EXPRESSION_ADDRESS)
+			result = user_state_read(walk->state, value, 8, &value) ?
+					 EXPRESSION_VALUE :
+					 EXPRESSION_UNREADABLE;
+		if (result == EXPRESSION_VALUE)
+			registers_set(&caller, number, value);
+		else if (number == REGISTER_IP || number == REGISTER_SP)
+			return stop_on_failure(walk, result, value);
+		else
+			caller.known &= ~REGISTER_BIT(number);
+	}
+
+	/* Only a signal frame may lead to another stack. vfork's frame is empty, but leads on. */
+	if (!registers_know(&caller, REGISTER_IP) ||
+	    (!rule->is_signal_frame &&
+	     caller.values[REGISTER_SP] < callee->values[REGISTER_SP] + walk->is_return_address))
+		return stop(walk, CUT_BAD_UNWIND_INFO);
+	walk->registers = caller;
+	return true;
+}
+
+static bool step_by_guess(struct walk *walk)
+{
+	struct registers *registers = &walk->registers;
+	uint64_t *values = registers->values, frame = values[REGISTER_BP];
+	size_t word = walk->state->is_32bit ? 4 : 8;
+
+	if (!registers_know(registers, REGISTER_BP) || frame < values[REGISTER_SP] ||
+	    frame % word || !user_state_read(walk->state, frame, word, &values[REGISTER_BP]) ||
+	    !user_state_read(walk->state, frame + word, word, &values[REGISTER_IP]) ||
+	    !values[REGISTER_IP])
+		return stop(walk, CUT_NO_FRAME_POINTER);
+	values[REGISTER_SP] = frame + 2 * word;
+	registers->known = CORE_REGISTERS;
+	walk->result->guessed = true;
+	return true;
+}
+
+static bool step(struct walk *walk, const struct rule *rule)
+{
+	switch (rule->kind) {
+	case RULE_OFFSETS:
+		return step_by_offsets(walk, rule);
+	case RULE_EXPRESSIONS:
+		return step_by_expressions(walk, rule);
+	case RULE_GUESS:
+		return step_by_guess(walk);
+	case RULE_CLONE:
+		if (!registers_know(&walk->registers, REGISTER_AX))
+			return stop(walk, CUT_NO_REGISTERS);
+		return walk->registers.values[REGISTER_AX] ? step_by_offsets(walk, rule) :
+							     stop(walk, CUT_NONE);
+	case RULE_ROOT:
+		return stop(walk, CUT_NONE);
+	case RULE_NO_FILE:
+		return stop(walk, CUT_NO_FILE);
+	default:
+		return stop(walk, CUT_NO_UNWIND_INFO);
+	}
+}
+
+/* Adds the frame at ip. Returns its site, or stops the walk and returns NULL. */
+static const struct site *visit(struct walk *walk, uint64_t ip)
+{
+	const struct site *site = walk->find(walk->context, ip - walk->is_return_address);
+
+	if (!site) {
+		stop(walk, walk->result->guessed ? CUT_NO_FRAME_POINTER : CUT_NO_MAPPING);
+		return NULL;
+	}
+	if (walk->result->frames.count == UNWIND_MAX_FRAMES) {
+		stop(walk, CUT_TOO_DEEP);
+		return NULL;
+	}
+	array_push(&walk->result->frames, site->frame);
+	walk->passed_outermost |= site->is_outermost;
+	return site;
+}
+
+static bool keeps_frame_pointer(const struct rule *rule)
+{
+	return rule->kind == RULE_GUESS ||
+	       (rule->kind == RULE_OFFSETS && rule->base == REGISTER_BP && rule->offset == 16 &&
+		rule->saved[0] == -2);
+}
+
+/* Whether the kernel's chain, which began at the sample's bp, goes on from this frame. */
+static bool joins_chain(const struct walk *walk, const struct rule *rule)
+{
+	return walk->state->has_chain && keeps_frame_pointer(rule) &&
+	       registers_know(&walk->registers, REGISTER_BP) &&
+	       walk->registers.values[REGISTER_BP] == walk->state->registers.values[REGISTER_BP];
+}
+
+/* Past a function with no frame pointer a chain skips callers, or is garbage; so it ends there. */
+static void follow_chain(struct walk *walk, const struct site *site)
+{
+	const struct user_state *state = walk->state;
+
+	walk->is_return_address = true;
+	for (size_t i = 0; i < state->chain_length && keeps_frame_pointer(&site->rule); i++) {
+		walk->result->guessed |= site->rule.kind == RULE_GUESS;
+		site = visit(walk, state->chain[i]);
+		if (!site) {
+			stop(walk, CUT_NO_FRAME_POINTER);
+			return;
+		}
+	}
+	if (site->rule.kind == RULE_ROOT)
+		stop(walk, CUT_NONE);
+	else
+		stop(walk, state->chain_is_cut && keeps_frame_pointer(&site->rule) ?
+				   CUT_TOO_DEEP :
+				   CUT_NO_FRAME_POINTER);
+}
+
+static void run(struct walk *walk)
+{
+	struct unwinding *result = walk->result;
+	const struct site *site;
+
+	walk->registers = walk->state->registers;
+	walk->is_return_address = false;
+	walk->passed_outermost = false;
+	result->frames.count = 0;
+	result->guessed = false;
+
+	while ((site = visit(walk, walk->registers.values[REGISTER_IP]))) {
+		if (!registers_know(&walk->registers, REGISTER_SP)) {
+			stop(walk, CUT_NO_REGISTERS);
+			break;
+		}
+		if (joins_chain(walk, &site->rule)) {
+			follow_chain(walk, site);
+			break;
+		}
+		if (!step(walk, &site->rule))
+			break;
+		walk->is_return_address = !site->rule.is_signal_frame;
+		/* The ABI's other way to mark a root. */
+		if (!walk->registers.values[REGISTER_IP] && !result->guessed) {
+			stop(walk, CUT_NONE);
+			break;
+		}
+	}
+	if (result->cut == CUT_NO_FRAME_POINTER && walk->passed_outermost)
+		result->cut = CUT_NONE;
+}
+
+void unwind(const struct user_state *state, site_finder *find, void *context,
+	    struct unwinding *result)
+{
+	struct walk walk = { .state = state, .find = find, .context = context, .result = result };
+
+	run(&walk);
+	if (result->cut == CUT_NO_REGISTERS) {
+		walk.tracks_all = true;
+		run(&walk);
+	}
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* From a sample's registers and stack bytes to its frames. */
+#ifndef KSAMPLER_UNWIND_UNWINDER_H
+#define KSAMPLER_UNWIND_UNWINDER_H
+
+#include "base/array.h"
+#include "profile/sample.h"
+#include "unwind/rule.h"
+#include "unwind/user_state.h"
+
+/* As many as the largest stack copy can hold. */
+#define UNWIND_MAX_FRAMES 32768
+
+/* What is known of one instruction. */
+struct site {
+	struct rule rule;
+	uint32_t frame; /* passed through to the result */
+	/* main, or a thread's first function: the C library below it seldom keeps frame pointers.
+	 */
+	bool is_outermost;
+};
+
+/* Returns NULL for an address in no executable mapping. The site need last until the next call. */
+typedef const struct site *site_finder(void *context, uint64_t address);
+
+struct unwinding {
+	id_array frames; /* leaf first */
+	enum cut cut;
+	bool guessed;
+};
+
+/* Replaces what result held. It stops rather than go on from a frame that it cannot trust. */
+void unwind(const struct user_state *state, site_finder *find, void *context,
+	    struct unwinding *result);
+
+#endif

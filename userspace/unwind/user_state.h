@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a sample holds of a thread's user side. */
+#ifndef KSAMPLER_UNWIND_USER_STATE_H
+#define KSAMPLER_UNWIND_USER_STATE_H
+
+#include <string.h>
+
+#include "base/common.h"
+#include "unwind/registers_x86.h"
+
+/* A copy of part of the stack. */
+struct stack_extent {
+	uint64_t address;
+	uint64_t bytes;
+	const uint8_t *copy;
+};
+
+struct user_state {
+	struct registers registers;
+	bool is_32bit;
+	const struct stack_extent *extents; /* ascending */
+	size_t extent_count;
+	bool copy_is_cut; /* it ends at a limit, and the stack may go on */
+	/* With --call-graph fp, the return addresses that the kernel found from the sample's bp. */
+	bool has_chain;
+	bool chain_is_cut;
+	const uint64_t *chain;
+	size_t chain_length;
+};
+
+/* Reads a number of up to 8 bytes from the copy. */
+static inline bool user_state_read(const struct user_state *state, uint64_t address, size_t size,
+				   uint64_t *value)
+{
+	for (size_t i = 0; i < state->extent_count; i++) {
+		const struct stack_extent *extent = &state->extents[i];
+		uint64_t offset = address - extent->address;
+
+		if (offset < extent->bytes && extent->bytes - offset >= size) {
+			*value = 0;
+			memcpy(value, extent->copy + offset, size);
+			return true;
+		}
+	}
+	return false;
+}
+
+#endif

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "view/account.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define LABEL "%s%-11s"
+
+static double percent(double part, double whole)
+{
+	return whole > 0 ? 100 * part / whole : 0;
+}
+
+static struct short_text count_of(uint64_t count)
+{
+	return text_count((double)count);
+}
+
+static double seconds_of(const struct facts *facts, double weight)
+{
+	return facts->numbers[FACT_FREQUENCY] ? weight / (double)facts->numbers[FACT_FREQUENCY] : 0;
+}
+
+static void write_samples(FILE *out, const char *indent, const struct facts *facts,
+			  const struct summary *summary)
+{
+	double cpu_seconds = clock_seconds(facts->numbers[FACT_TARGET_CPU_TIME]);
+
+	fprintf(out, LABEL "%s, which stand for %.2f s on a CPU", indent, "samples",
+		count_of(summary->samples).text, seconds_of(facts, summary->weight));
+	if (cpu_seconds > 0)
+		fprintf(out, ", of the %.2f s that the target used", cpu_seconds);
+	fputc('\n', out);
+	if (summary->weight > (double)summary->samples)
+		fprintf(out,
+			LABEL "the rate was lowered to spare the host: they weigh as much as %s\n",
+			indent, "", text_count(summary->weight).text);
+	if (summary->idle_samples)
+		fprintf(out, LABEL "%s more (%.1f%% of the time sampled)%s\n", indent, "idle",
+			count_of(summary->idle_samples).text,
+			percent(summary->idle_weight, summary->idle_weight + summary->weight),
+			facts->numbers[FACT_SHOW_IDLE] ? "" : "; --idle shows them");
+}
+
+static void write_losses(FILE *out, const char *indent, const struct facts *facts,
+			 const struct summary *summary)
+{
+	uint64_t lost = facts->numbers[FACT_LOST], missed = facts->numbers[FACT_MISSED];
+
+	fprintf(out, LABEL "%s", indent, "lost", count_of(lost).text);
+	if (lost)
+		fprintf(out, " (%.1f%%): the recorder fell behind; a lower -F helps",
+			percent((double)lost,
+				(double)(lost + summary->samples + summary->idle_samples)));
+	fputc('\n', out);
+	if (missed)
+		fprintf(out,
+			LABEL "%s periods, in which a CPU could not take the timer's interrupt\n",
+			indent, "missed", count_of(missed).text);
+}
+
+static void write_truncation(FILE *out, const char *indent, const struct summary *summary)
+{
+	fprintf(out, LABEL "%s (%.1f%%)\n", indent, "truncated", count_of(summary->truncated).text,
+		percent((double)summary->truncated, (double)summary->samples));
+	for (size_t cut = CUT_NONE + 1; cut < CUT_COUNT; cut++)
+		if (summary->by_cut[cut])
+			fprintf(out, LABEL "%s: %s\n", indent, "",
+				count_of(summary->by_cut[cut]).text, cut_descriptions[cut].cause);
+	if (summary->guessed)
+		fprintf(out,
+			LABEL "%s stacks rest on frame pointers alone, in JIT or 32-bit code, and "
+			      "may skip a caller\n",
+			indent, "guessed", count_of(summary->guessed).text);
+}
+
+void account_write_counts(FILE *out, const char *indent, const struct facts *facts,
+			  const struct summary *summary)
+{
+	const uint64_t *numbers = facts->numbers;
+
+	write_samples(out, indent, facts, summary);
+	write_losses(out, indent, facts, summary);
+	write_truncation(out, indent, summary);
+	fprintf(out, LABEL "%.2f s of CPU", indent, "recorder",
+		clock_seconds(numbers[FACT_RECORDER_CPU_TIME]));
+	/* In a shorter recording, most of it was spent before the start. */
+	if (numbers[FACT_DURATION] >= SECOND / 2)
+		fprintf(out, " (%.1f%% of one)",
+			percent((double)numbers[FACT_RECORDER_CPU_TIME],
+				(double)numbers[FACT_DURATION]));
+	fprintf(out, ", %s of memory\n", text_bytes(numbers[FACT_RECORDER_MEMORY]).text);
+}
+
+static struct short_text start_time(const struct facts *facts)
+{
+	time_t time = (time_t)(facts->numbers[FACT_START_TIME] / SECOND);
+	struct short_text result = { "" };
+	struct tm parts;
+
+	if (gmtime_r(&time, &parts))
+		strftime(result.text, sizeof(result.text), "%Y-%m-%dT%H:%M:%SZ", &parts);
+	return result;
+}
+
+static void write_line(FILE *out, const char *label, char *text)
+{
+	fprintf(out, LABEL, "", label);
+	text_write(out, text);
+	fputc('\n', out);
+	free(text);
+}
+
+void account_write_text(FILE *out, const struct facts *facts, const struct summary *summary)
+{
+	const uint64_t *numbers = facts->numbers;
+
+	write_line(out, "target", string_copy(facts_text(facts, FACT_TARGET)));
+	write_line(out, "host",
+		   string_format("%s, kernel %s, CPUs %s", facts_text(facts, FACT_HOST),
+				 facts_text(facts, FACT_KERNEL), facts_text(facts, FACT_CPUS)));
+	write_line(out, "started",
+		   string_format("%s, by %s", start_time(facts).text,
+				 facts_text(facts, FACT_RECORDER)));
+	write_line(out, "duration",
+		   string_format("%.2f s%s", clock_seconds(numbers[FACT_DURATION]),
+				 numbers[FACT_FINISHED] ? "" : ", cut short"));
+	write_line(out, "backend", string_copy(facts_text(facts, FACT_BACKEND)));
+	write_line(out, "event",
+		   string_format("%s at %" PRIu64 " Hz, with --call-graph %s",
+				 facts_text(facts, FACT_EVENT), numbers[FACT_FREQUENCY],
+				 facts_text(facts, FACT_CALL_GRAPH)));
+	account_write_counts(out, "", facts, summary);
+	array_for_each(note, &facts->notes.lines)
+		write_line(out, "note", string_copy(*note));
+}
+
+static void write_json_integer(FILE *out, const char *key, uint64_t value)
+{
+	fprintf(out, "  \"%s\": %" PRIu64 ",\n", key, value);
+}
+
+static void write_json_seconds(FILE *out, const char *key, uint64_t time)
+{
+	fprintf(out, "  \"%s\": %.6f,\n", key, clock_seconds(time));
+}
+
+void account_write_json(FILE *out, const struct facts *facts, const struct summary *summary)
+{
+	const uint64_t *numbers = facts->numbers;
+
+	fputs("{\n", out);
+	for (size_t fact = 0; fact < TEXT_FACT_COUNT; fact++) {
+		fprintf(out, "  \"%s\": ", text_fact_keys[fact]);
+		text_write_json(out, facts_text(facts, fact));
+		fputs(",\n", out);
+	}
+	fprintf(out, "  \"start_time\": \"%s\",\n  \"finished\": %s,\n", start_time(facts).text,
+		numbers[FACT_FINISHED] ? "true" : "false");
+	write_json_integer(out, "frequency", numbers[FACT_FREQUENCY]);
+	write_json_seconds(out, "duration_seconds", numbers[FACT_DURATION]);
+	write_json_integer(out, "samples", summary->samples);
+	fprintf(out, "  \"weight\": %.0f,\n", summary->weight);
+	write_json_integer(out, "idle_samples", summary->idle_samples);
+	write_json_integer(out, "lost", numbers[FACT_LOST]);
+	write_json_integer(out, "missed", numbers[FACT_MISSED]);
+	write_json_integer(out, "guessed", summary->guessed);
+	write_json_integer(out, "truncated", summary->truncated);
+	fputs("  \"truncated_by_cause\": {", out);
+	for (size_t cut = CUT_NONE + 1, listed = 0; cut < CUT_COUNT; cut++)
+		if (summary->by_cut[cut])
+			fprintf(out, "%s\"%s\": %" PRIu64, listed++ ? ", " : "",
+				cut_descriptions[cut].key, summary->by_cut[cut]);
+	fputs("},\n", out);
+	if (numbers[FACT_TARGET_CPU_TIME])
+		write_json_seconds(out, "target_cpu_seconds", numbers[FACT_TARGET_CPU_TIME]);
+	else
+		fputs("  \"target_cpu_seconds\": null,\n", out);
+	write_json_seconds(out, "recorder_cpu_seconds", numbers[FACT_RECORDER_CPU_TIME]);
+	write_json_integer(out, "recorder_peak_bytes", numbers[FACT_RECORDER_MEMORY]);
+	fputs("  \"notes\": [", out);
+	array_for_each(note, &facts->notes.lines) {
+		fputs(note == facts->notes.lines.items ? "" : ", ", out);
+		text_write_json(out, *note);
+	}
+	fputs("]\n}\n", out);
+}
+
+char *account_subtitle(const struct facts *facts, const struct summary *summary)
+{
+	const uint64_t *numbers = facts->numbers;
+
+	return string_format("%s, %s: %s samples in %.1f s%s at %" PRIu64
+			     " Hz (%s), %s lost, %.1f%% truncated",
+			     facts_text(facts, FACT_HOST), start_time(facts).text,
+			     count_of(summary->samples).text, clock_seconds(numbers[FACT_DURATION]),
+			     numbers[FACT_FINISHED] ? "" : " (cut short)", numbers[FACT_FREQUENCY],
+			     facts_text(facts, FACT_BACKEND), count_of(numbers[FACT_LOST]).text,
+			     percent((double)summary->truncated, (double)summary->samples));
+}
+
+char *account_why_empty(const struct facts *facts, const struct summary *summary)
+{
+	const uint64_t *numbers = facts->numbers;
+	double duration = clock_seconds(numbers[FACT_DURATION]),
+	       used = clock_seconds(numbers[FACT_TARGET_CPU_TIME]);
+	double period = seconds_of(facts, 1);
+
+	if (summary->idle_samples)
+		return string_format(
+			"the CPUs were idle in all %s that were taken; --idle shows those",
+			count_of(summary->idle_samples).text);
+	if (numbers[FACT_LOST])
+		return string_format("all %s that were taken were lost; record with a lower -F",
+				     count_of(numbers[FACT_LOST]).text);
+	if (!numbers[FACT_FINISHED])
+		return string_copy("it was cut short before the first was written");
+	if (duration < 20 * period)
+		return string_format("it lasted only %.1f ms, and a sample is taken for every %.1f "
+				     "ms on a CPU; record for longer, or raise -F",
+				     duration * 1000, period * 1000);
+	if (used > 20 * period)
+		return string_format("the target used %.2f s of CPU, but in the kernel, on other "
+				     "CPUs or in very short processes; record with sudo and -a",
+				     used);
+	return string_format("in %.1f s the target hardly ran on the CPUs sampled, and time spent "
+			     "waiting is not sampled; record it under load, or use -a",
+			     duration);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a profile says about itself, for people and for scripts. */
+#ifndef KSAMPLER_VIEW_ACCOUNT_H
+#define KSAMPLER_VIEW_ACCOUNT_H
+
+#include "profile/facts.h"
+#include "profile/summary.h"
+
+/* Lines on samples, losses, truncated stacks and the recorder's cost, each after this indent. */
+void account_write_counts(FILE *out, const char *indent, const struct facts *facts,
+			  const struct summary *summary);
+
+void account_write_text(FILE *out, const struct facts *facts, const struct summary *summary);
+void account_write_json(FILE *out, const struct facts *facts, const struct summary *summary);
+
+/* Both return text to be freed. The first is one line to stand under a picture's title. */
+char *account_subtitle(const struct facts *facts, const struct summary *summary);
+char *account_why_empty(const struct facts *facts, const struct summary *summary);
+
+#endif
