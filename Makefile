@@ -1,6 +1,7 @@
 # make               the command, in build/bin
 # make module        the module for the kernel in KDIR, in build/module
 # make unit-tests    the C tests; with SANITIZE=1, under ASan and UBSan in build/sanitize
+# make workloads     the programs that the tests profile, in build/workloads
 
 VERSION := $(shell cat VERSION)
 BUILD := build$(if $(SANITIZE),/sanitize)
@@ -26,7 +27,7 @@ CLI_OBJECTS := $(filter $(BUILD)/obj/userspace/cli/%,$(OBJECTS))
 CORE := $(BUILD)/obj/core.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all module unit-tests clean print-flags
+.PHONY: all module unit-tests workloads clean print-flags
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -52,11 +53,28 @@ unit-tests: $(UNIT_TESTS)
 # Parts of the module are tested as ordinary code, against stand-ins for the kernel's headers.
 $(BUILD)/obj/tests/%.o $(BUILD)/obj/module/%.o: DEFINES += -Itests/unit/kernel
 $(BUILD)/tests/test_ring: $(BUILD)/obj/module/ring.o
-$(BUILD)/tests/test_libunwind: LDLIBS += -lunwind
+$(BUILD)/tests/test_libunwind: LDLIBS += -lunwind -Wl,-z,lazy
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(CORE)
 	@mkdir -p $(@D)
 	$(LINK) -pthread -o $@ $(filter %.o,$^) $(CORE) $(LIBRARIES) -lcmocka $(LDLIBS)
+
+# Programs whose profile is known, built as a distribution would: with no frame pointers.
+WORKLOAD_FLAGS := -O2 -Wall -pthread -fomit-frame-pointer -fno-stack-clash-protection -fPIE -pie
+workloads: $(addprefix build/workloads/,split-fp $(basename $(notdir \
+	$(wildcard tests/workloads/*.c)))) build/workloads/names
+
+build/workloads/%: tests/workloads/%.c
+	@mkdir -p $(@D)
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+
+build/workloads/%-fp: tests/workloads/%.c
+	@mkdir -p $(@D)
+	$(CC) $(WORKLOAD_FLAGS) -fno-omit-frame-pointer -o $@ $<
+
+build/workloads/%: tests/workloads/%.cc
+	@mkdir -p $(@D)
+	$(CXX) $(WORKLOAD_FLAGS) -o $@ $<
 
 # Kbuild writes beside its sources, so it gets a tree of links to them.
 module:

@@ -96,7 +96,7 @@ static __poll_t device_poll(struct file *file, poll_table *table)
 	struct session *session = file->private_data;
 	unsigned int cpu;
 
-	poll_wait(file, &session->readers, table);
+	poll_wait(file, &session->settings.waker->readers, table);
 	for_each_possible_cpu(cpu) {
 		struct sampler *sampler = session_sampler(session, cpu);
 

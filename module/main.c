@@ -11,6 +11,7 @@ static int __init ksampler_init(void)
 
 	if (error)
 		return error;
+	wakers_init();
 	error = sessions_init();
 	if (error)
 		return error;
@@ -25,6 +26,7 @@ static void __exit ksampler_exit(void)
 {
 	device_deinit();
 	sessions_deinit();
+	wakers_deinit();
 }
 
 module_init(ksampler_init);

@@ -12,11 +12,12 @@ void ring_init(struct ring *ring, void *memory, u32 size)
 	ring->status = (struct ksampler_status *)(pages + KSAMPLER_PAGE_BYTES);
 	ring->data = pages + ring_memory_bytes(0);
 	ring->size = size;
+	ring->overflowed = false;
 	ring->head = 0;
 	ring->reserved_head = 0;
 }
 
-void *ring_reserve(struct ring *ring, u32 bytes)
+void *ring_reserve(struct ring *ring, u32 bytes, u32 weight)
 {
 	/* Pairs with the reader's release of the tail: it has finished with what we overwrite. */
 	u64 used = ring->head - smp_load_acquire(&ring->reader->tail);
@@ -24,8 +25,12 @@ void *ring_reserve(struct ring *ring, u32 bytes)
 	u32 padding = ring->size - offset < bytes ? ring->size - offset : 0;
 
 	WRITE_ONCE(ring->status->taken, ring->status->taken + 1);
-	if (used > ring->size || ring->size - used < padding + bytes) {
+	/* A ring that stayed nearly full would let shallow stacks in, and keep deep ones out. */
+	ring->overflowed =
+		used > (ring->overflowed ? ring->size / 2 : ring->size - padding - bytes);
+	if (ring->overflowed) {
 		WRITE_ONCE(ring->status->lost, ring->status->lost + 1);
+		WRITE_ONCE(ring->status->lost_weight, ring->status->lost_weight + weight);
 		return NULL;
 	}
 	if (padding) {

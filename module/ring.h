@@ -15,6 +15,7 @@ struct ring {
 	struct ksampler_status *status;
 	u8 *data;
 	u32 size;
+	bool overflowed; /* and it has not been half empty since */
 	u64 head;
 	u64 reserved_head; /* where the head goes at the next commit */
 };
@@ -32,7 +33,7 @@ void ring_init(struct ring *ring, void *memory, u32 size);
  * Gives contiguous room for a sample, or NULL, and counts it as taken and, if so, as lost. bytes
  * is a multiple of 8, and at most a quarter of the ring. The caller writes every byte.
  */
-void *ring_reserve(struct ring *ring, u32 bytes);
+void *ring_reserve(struct ring *ring, u32 bytes, u32 weight);
 
 /* Shows the reserved sample to the reader. */
 void ring_commit(struct ring *ring);

@@ -61,8 +61,11 @@ static void capture_task(struct ksampler_sample *sample, struct pid_namespace *p
 {
 	/* The name is read with no lock. What follows its end is left out. */
 	memcpy(sample->name, current->comm, strnlen(current->comm, sizeof(sample->name) - 1));
-	sample->pid = task_tgid_nr_ns(current, pid_namespace);
-	sample->tid = task_pid_nr_ns(current, pid_namespace);
+	/* For a task that has been reaped, el7 would follow a pointer to its freed leader. */
+	if (pid_alive(current)) {
+		sample->pid = task_tgid_nr_ns(current, pid_namespace);
+		sample->tid = task_pid_nr_ns(current, pid_namespace);
+	}
 	if (!current->pid && !in_serving_softirq())
 		sample->flags |= KSAMPLER_SAMPLE_IDLE;
 }
@@ -92,7 +95,7 @@ void sample_take(struct ring *ring, struct sample_draft *draft,
 		sample->record.size +=
 			sample->extents * sizeof(struct ksampler_extent) + draft->plan.bytes;
 
-	to = ring_reserve(ring, sample->record.size);
+	to = ring_reserve(ring, sample->record.size, weight);
 	if (!to)
 		return;
 	memcpy(to, sample, sizeof(*sample));

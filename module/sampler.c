@@ -30,27 +30,23 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 {
 	struct sampler *sampler = container_of(timer, struct sampler, timer);
 	const struct sampler_settings *settings = sampler->settings;
+	struct ksampler_status *status = sampler->ring.status;
 	/* NULL when el7 runs expired timers from a process, during hotplug. */
 	struct pt_regs *interrupted = get_irq_regs();
 	u64 start = ktime_get_mono_fast_ns(), end = start;
 
-	if (interrupted && (!settings->targets || targets_contain(settings->targets, current))) {
+	if (!interrupted) {
+		WRITE_ONCE(status->missed, status->missed + sampler->schedule.weight);
+	} else if (!settings->targets || targets_contain(settings->targets, current)) {
 		sample_take(&sampler->ring, &sampler->draft, &settings->sample, interrupted, start,
 			    sampler->schedule.weight);
-		/* A reader that goes to sleep just now is seen by the next sample. */
-		if (ring_wants_reader(&sampler->ring) && waitqueue_active(settings->readers))
-			irq_work_queue(&sampler->wake);
+		if (ring_wants_reader(&sampler->ring))
+			waker_wake(settings->waker);
 		end = ktime_get_mono_fast_ns();
 	}
 	schedule_charge(&sampler->schedule, end > start ? end - start : 0);
 	hrtimer_set_expires(timer, next_instant(sampler, end));
 	return HRTIMER_RESTART;
-}
-
-/* A wait queue's lock may sleep under PREEMPT_RT, so the timer cannot take it. */
-static void on_wake(struct irq_work *work)
-{
-	wake_up_interruptible(container_of(work, struct sampler, wake)->settings->readers);
 }
 
 static long pages_of(const struct sampler_settings *settings)
@@ -79,7 +75,6 @@ struct sampler *sampler_create(const struct sampler_settings *settings, unsigned
 	sampler->settings = settings;
 	sampler->cpu = cpu;
 	ring_init(&sampler->ring, pages, settings->ring_bytes);
-	init_irq_work(&sampler->wake, on_wake);
 	hrtimer_setup(&sampler->timer, on_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	return sampler;
 
@@ -124,7 +119,6 @@ void sampler_stop(struct sampler *sampler)
 		return;
 	sampler->running = false;
 	hrtimer_cancel(&sampler->timer);
-	irq_work_sync(&sampler->wake);
 	atomic_dec(per_cpu_ptr(&running_samplers, sampler->cpu));
 }
 

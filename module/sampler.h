@@ -4,20 +4,19 @@
 #define KSAMPLER_SAMPLER_H
 
 #include <linux/hrtimer.h>
-#include <linux/irq_work.h>
 #include <linux/mm_types.h>
-#include <linux/wait.h>
 
 #include "ring.h"
 #include "sample.h"
 #include "schedule.h"
 #include "targets.h"
+#include "waker.h"
 
 /* What a session's samplers share. It outlives them, and is fixed while they exist. */
 struct sampler_settings {
 	struct sample_options sample;
 	struct targets *targets; /* NULL to sample every task */
-	wait_queue_head_t *readers;
+	struct waker *waker;
 	u64 period_ns;
 	u32 ring_bytes;
 };
@@ -27,7 +26,6 @@ struct sampler {
 	unsigned int cpu;
 	bool running;
 	struct hrtimer timer;
-	struct irq_work wake;
 	struct schedule schedule;
 	struct ring ring;
 	struct sample_draft draft;

@@ -8,13 +8,12 @@
 #include "session.h"
 
 /*
- * sessions_lock covers the three below, and every start and stop of a sampler. Hotplug takes it
+ * sessions_lock covers the two below, and every start and stop of a sampler. Hotplug takes it
  * with the kernel's hotplug lock held, so nothing under it may wait for hotplug: attaching a
  * tracepoint and allocating both happen outside it. It nests inside a session's setup_lock.
  */
 static DEFINE_MUTEX(sessions_lock);
 static LIST_HEAD(sessions);
-static unsigned int session_count;
 static struct cpumask usable_cpus;
 
 struct sampler *session_sampler(struct session *session, unsigned long cpu)
@@ -74,34 +73,30 @@ void sessions_deinit(void)
 
 struct session *session_create(void)
 {
-	struct session *session = vzalloc(sizeof(*session) + nr_cpu_ids * sizeof(struct sampler *));
-	bool admitted;
+	struct waker *waker = waker_acquire();
+	struct session *session;
 
-	if (!session)
+	if (!waker)
+		return ERR_PTR(-EBUSY);
+	session = vzalloc(sizeof(*session) + nr_cpu_ids * sizeof(struct sampler *));
+	if (!session) {
+		waker_release(waker);
 		return ERR_PTR(-ENOMEM);
+	}
 	mutex_init(&session->setup_lock);
-	init_waitqueue_head(&session->readers);
-	session->settings.readers = &session->readers;
+	session->settings.waker = waker;
+	session->settings.sample.pid_namespace = get_pid_ns(task_active_pid_ns(current));
 
 	mutex_lock(&sessions_lock);
-	admitted = session_count < KSAMPLER_MAX_SESSIONS;
-	if (admitted) {
-		session_count++;
-		list_add(&session->link, &sessions);
-	}
+	list_add(&session->link, &sessions);
 	mutex_unlock(&sessions_lock);
-	if (!admitted) {
-		vfree(session);
-		return ERR_PTR(-EBUSY);
-	}
-	session->settings.sample.pid_namespace = get_pid_ns(task_active_pid_ns(current));
 	return session;
 }
 
 /*
  * Who may still hold a reference, and what ends it:
  *   - system calls and mappings: each holds the file, and this runs after its last release;
- *   - the timers, and the irq_work that they queue: sampler_stop waits for both;
+ *   - the timers: sampler_stop waits for them; a wake-up that they queued knows no session;
  *   - hotplug: it finds sessions through the list, and starts none that is not started;
  *   - the new-task probe: targets_destroy waits for it, once no timer reads the targets.
  */
@@ -112,7 +107,6 @@ void session_destroy(struct session *session)
 	session_set_started(session, false);
 	mutex_lock(&sessions_lock);
 	list_del(&session->link);
-	session_count--;
 	mutex_unlock(&sessions_lock);
 
 	for_each_possible_cpu(cpu)
@@ -121,6 +115,7 @@ void session_destroy(struct session *session)
 	if (session->settings.targets)
 		targets_destroy(session->settings.targets);
 	put_pid_ns(session->settings.sample.pid_namespace);
+	waker_release(session->settings.waker);
 	vfree(session);
 }
 

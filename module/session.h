@@ -17,7 +17,6 @@ struct session {
 	struct list_head link;
 	struct mutex setup_lock; /* over settings, and adding to samplers */
 	struct sampler_settings settings;
-	wait_queue_head_t readers;
 	bool started;		    /* under the lock of the list of sessions */
 	struct sampler *samplers[]; /* by CPU; set once, so read with no lock */
 };

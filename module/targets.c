@@ -9,7 +9,7 @@
 #define NEW_TASK "task_newtask"
 
 /* Runs in the parent, before the child has run. */
-static void on_new_task(void *data, struct task_struct *child, u64 clone_flags)
+static void on_new_task(void *data, struct task_struct *child, clone_flags_t flags)
 {
 	struct targets *targets = data;
 
@@ -29,6 +29,7 @@ struct targets *targets_create(void)
 
 	if (!targets)
 		return ERR_PTR(-ENOMEM);
+	check_trace_callback_type_task_newtask(on_new_task);
 	error = tracepoint_attach(NEW_TASK, on_new_task, targets);
 	if (error) {
 		vfree(targets);

@@ -15,7 +15,12 @@
  */
 unsigned long user_page_owner(unsigned long address);
 
-/* Copies a few bytes, at most a page, if they all lie in pages of that kind. */
-bool user_memory_read(void *to, unsigned long address, size_t bytes);
+#define NO_PAGE 1UL
+
+/*
+ * Copies a few bytes, at most a page, if they all lie in pages of that kind. *checked_page starts
+ * as NO_PAGE, and spares the next call in the same interrupt from looking that page up again.
+ */
+bool user_memory_read(void *to, unsigned long address, size_t bytes, unsigned long *checked_page);
 
 #endif

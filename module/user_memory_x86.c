@@ -10,8 +10,9 @@
 #define REFUSED_BITS (_PAGE_SPECIAL | _PAGE_PCD | _PAGE_PWT)
 
 /*
- * No reference is taken, so that the interrupt can never be the one to free a page. If the page
- * is unmapped meanwhile, the answer is stale and the copy that follows fails harmlessly.
+ * No reference is taken, so that the interrupt can never be the one to free a page. The answer
+ * holds until interrupts are back on, since unmapping waits for this CPU. Some hypervisors flush
+ * without waiting: the copy then fails, or reads whatever the process has just mapped there.
  */
 static unsigned long owner_of(unsigned long flags, unsigned long pfn)
 {
@@ -61,11 +62,16 @@ unsigned long user_page_owner(unsigned long address)
 	return owner_of(pte_flags(pte), pte_pfn(pte));
 }
 
-bool user_memory_read(void *to, unsigned long address, size_t bytes)
+static bool check_page(unsigned long address, unsigned long *checked_page)
 {
-	unsigned long last = address + bytes - 1;
-
-	if (!user_page_owner(address) || ((address ^ last) & PAGE_MASK && !user_page_owner(last)))
+	if ((address & PAGE_MASK) != *checked_page && !user_page_owner(address))
 		return false;
-	return !copy_from_user_nmi(to, (const void __user *)address, bytes);
+	*checked_page = address & PAGE_MASK;
+	return true;
+}
+
+bool user_memory_read(void *to, unsigned long address, size_t bytes, unsigned long *checked_page)
+{
+	return check_page(address, checked_page) && check_page(address + bytes - 1, checked_page) &&
+	       !copy_from_user_nmi(to, (const void __user *)address, bytes);
 }

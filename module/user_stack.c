@@ -24,9 +24,9 @@ static bool is_above(unsigned long top, unsigned long sp)
 /* C libraries put a thread's control block, which begins with its own address, atop its stack. */
 static bool is_control_block(unsigned long address)
 {
-	unsigned long self;
+	unsigned long self, checked_page = NO_PAGE;
 
-	return user_memory_read(&self, address, sizeof(self)) && self == address;
+	return user_memory_read(&self, address, sizeof(self), &checked_page) && self == address;
 }
 
 /* A large frame's lowest page may be untouched, so ask the first one that is there. */
@@ -80,7 +80,7 @@ void user_stack_plan(struct stack_plan *plan, unsigned long sp, u32 max_bytes)
 	plan->count = 0;
 	plan->bytes = 0;
 	plan->cut = false;
-	if (sp >= TASK_SIZE_MAX)
+	if (sp >= TASK_SIZE_MAX || !max_bytes)
 		return;
 
 	top = find_top(sp);
@@ -92,10 +92,12 @@ void user_stack_plan(struct stack_plan *plan, unsigned long sp, u32 max_bytes)
 		if (user_page_owner(address)) {
 			if (!plan_add(plan, address, bytes))
 				break;
-		} else if (!top.same_mapping) {
+			address += bytes;
+		} else if (top.same_mapping) {
+			address = next;
+		} else {
 			return;
 		}
-		address += bytes;
 	}
 	plan->cut = address < end || !top.address;
 }
@@ -122,6 +124,7 @@ u32 user_stack_walk(u64 chain[KSAMPLER_MAX_CHAIN_FRAMES], unsigned long sp, unsi
 		    bool is_32bit)
 {
 	size_t word = is_32bit ? sizeof(u32) : sizeof(u64);
+	unsigned long checked_page = NO_PAGE;
 	u32 count = 0;
 
 	/* Frames must ascend, which ends loops, and most walks where bp is not a frame pointer. */
@@ -131,7 +134,7 @@ u32 user_stack_walk(u64 chain[KSAMPLER_MAX_CHAIN_FRAMES], unsigned long sp, unsi
 			u32 narrow[2];
 		} frame;
 
-		if (!user_memory_read(&frame, bp, 2 * word))
+		if (!user_memory_read(&frame, bp, 2 * word, &checked_page))
 			break;
 		chain[count++] = is_32bit ? frame.narrow[1] : frame.wide[1];
 		sp = bp + 2 * word;

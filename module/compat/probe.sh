@@ -30,6 +30,7 @@ done >"$output.new" <<'END'
 CPUHP_STATES linux/cpu.h (void)CPUHP_AP_ONLINE_DYN
 HRTIMER_HARD linux/hrtimer.h (void)HRTIMER_MODE_ABS_PINNED_HARD
 HRTIMER_SETUP linux/hrtimer.h (void)hrtimer_setup
+NEW_TASK_U64 trace/events/task.h void (*f)(void *, struct task_struct *, u64) = 0; _Static_assert(__builtin_types_compatible_p(typeof(check_trace_callback_type_task_newtask), void(typeof(f))), "")
 P4D linux/mm.h (void)sizeof(p4d_t)
 POLL_T linux/poll.h (void)sizeof(__poll_t)
 SCHED_HEADERS linux/sched/task_stack.h (void)0

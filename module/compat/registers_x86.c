@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/err.h>
 #include <linux/kallsyms.h>
 #include <linux/percpu.h>
 #include <linux/unistd.h>
@@ -80,6 +81,22 @@ static bool saved_sp_is_stale(const struct pt_regs *user)
 	       user->orig_ax != __NR_vfork && user->orig_ax != __NR_execve;
 }
 
+/*
+ * On the way back to user mode, el7 reuses some of the slots as kernel stack; and an interrupt at
+ * the very start of a system call fills them all. Nothing that looks like its address may leave.
+ */
+static void drop_kernel_addresses(struct ksampler_sample *sample)
+{
+	unsigned int i;
+
+	for (i = 0; i < KSAMPLER_REGISTERS; i++) {
+		if (sample->registers[i] >= TASK_SIZE_MAX && !IS_ERR_VALUE(sample->registers[i])) {
+			sample->registers[i] = 0;
+			sample->known_registers &= ~BIT(i);
+		}
+	}
+}
+
 bool registers_capture(struct ksampler_sample *sample, struct pt_regs *interrupted)
 {
 	struct pt_regs *user = task_pt_regs(current);
@@ -88,14 +105,16 @@ bool registers_capture(struct ksampler_sample *sample, struct pt_regs *interrupt
 		copy_common(sample, interrupted);
 	} else {
 		/* The system call path enables interrupts before it has saved the registers. */
-		if (interrupted->sp >= (unsigned long)user &&
-		    interrupted->sp <= (unsigned long)(user + 1))
+		if (user->ip >= TASK_SIZE_MAX || (interrupted->sp >= (unsigned long)user &&
+						  interrupted->sp <= (unsigned long)(user + 1)))
 			return false;
 		copy_common(sample, user);
 		if (saved_sp_is_stale(user))
 			sample->registers[REGISTER_SP] = *this_cpu_ptr(system_call_sp);
 	}
 	sample->known_registers = ALL_REGISTERS & ~UNSAVED_REGISTERS;
+	if (!user_mode(interrupted))
+		drop_kernel_addresses(sample);
 	if (test_thread_flag(TIF_IA32))
 		sample->flags |= KSAMPLER_SAMPLE_32BIT;
 	return true;

@@ -3,7 +3,6 @@
 #include <linux/tracepoint.h>
 
 #include "compat/tracepoint.h"
-#include "probes.h"
 
 #ifdef HAVE_TRACEPOINT_WALK
 

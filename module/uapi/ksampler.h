@@ -59,9 +59,10 @@ struct ksampler_setup {
 	__u32 stack_bytes;
 };
 
-#define KSAMPLER_TARGET_PROCESS 0 /* all its threads, and the descendants that start from now on \
-				   */
-#define KSAMPLER_TARGET_THREAD 1  /* that thread alone */
+#define KSAMPLER_TARGET_PROCESS                                                                 \
+	0			 /* all its threads, and the descendants that start from now on \
+				  */
+#define KSAMPLER_TARGET_THREAD 1 /* that thread alone */
 
 struct ksampler_target {
 	__u32 kind;
@@ -89,8 +90,9 @@ struct ksampler_reader {
 struct ksampler_status {
 	__u64 head;
 	__u64 taken;
-	__u64 lost;   /* samples that found the ring full */
-	__u64 missed; /* periods that passed while the timer could not fire */
+	__u64 lost;	   /* samples that found the ring full */
+	__u64 missed;	   /* periods that passed while the timer could not fire */
+	__u64 lost_weight; /* of the lost samples, in periods */
 };
 
 #define KSAMPLER_RECORD_PADDING 0
@@ -105,15 +107,17 @@ struct ksampler_record {
 #define KSAMPLER_SAMPLE_IDLE	   (1U << 0) /* the idle task, with no softirq on top of it */
 #define KSAMPLER_SAMPLE_32BIT	   (1U << 1) /* the user side is 32-bit code */
 #define KSAMPLER_SAMPLE_KERNEL_CUT (1U << 2) /* the kernel stack misses its root */
-#define KSAMPLER_SAMPLE_STACK_CUT  (1U << 3) /* the copy ends at a limit, not at the stack's top */
-#define KSAMPLER_SAMPLE_USER_LOST  (1U << 4) /* there is a user side, but it was not saved yet */
+#define KSAMPLER_SAMPLE_STACK_CUT  (1U << 3) /* the copy ends at a limit, not at the top or a hole \
+					      */
+#define KSAMPLER_SAMPLE_USER_LOST (1U << 4)  /* there is a user side, but it was not saved yet */
 
-/* In DWARF's order: rax rdx rcx rbx rsi rdi rbp rsp r8 to r15, then rip. */
+/* x86-64's, in DWARF's order: rax rdx rcx rbx rsi rdi rbp rsp r8 to r15, then rip. */
 #define KSAMPLER_REGISTERS 17
 
 /*
  * At record.fixed_size there follow:
- *   __u64 kernel[kernel_frames]    the interrupted address, then return addresses
+ *   __u64 kernel[kernel_frames]    the interrupted address, then return addresses; but after an
+ *                                  interrupt's entry code, the address that it interrupted
  *   __u64 chain[chain_frames]      user return addresses, leaf first
  *   struct ksampler_extent[extents]
  *   the extents' bytes, one after another

@@ -3,7 +3,8 @@
 
 const struct cut_description cut_descriptions[CUT_COUNT] = {
 	[CUT_STACK_LIMIT] = { "stack_limit", "the stack was deeper than the part copied" },
-	[CUT_STACK_UNREADABLE] = { "stack_unreadable", "part of the stack could not be read" },
+	[CUT_STACK_UNREADABLE] = { "stack_unreadable", "part of the stack was not in memory, or "
+						       "kernel.numa_balancing had hidden it" },
 	[CUT_NO_MAPPING] = { "no_mapping", "an address was in no known code" },
 	[CUT_NO_FILE] = { "no_file", "the code's file was gone, changed or unreadable" },
 	[CUT_NO_UNWIND_INFO] = { "no_unwind_info", "the code has no unwind table" },

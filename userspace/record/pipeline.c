@@ -133,11 +133,13 @@ static void handle_sample(struct pipeline *pipeline, const struct event *event)
 	user->frames.count = 0;
 	user->guessed = false;
 	user->cut = from->user_side == USER_LOST ? CUT_NO_REGISTERS : CUT_NONE;
-	/* A user stack atop a kernel stack that misses its root would pass for its caller. */
-	if (from->kernel_is_cut)
-		user->cut = CUT_KERNEL;
-	else if (from->user_side == USER_PRESENT || from->user_side == USER_UNCHECKED)
+	if (from->user_side == USER_PRESENT || from->user_side == USER_UNCHECKED)
 		unwind_user_side(pipeline, event, process, roles);
+	/* An [unknown] frame keeps the user side from passing for the caller of what is left. */
+	if (from->kernel_is_cut) {
+		user->cut = CUT_KERNEL;
+		array_push(&pipeline->kernel_frames, 0);
+	}
 
 	idle_task = is_idle_task(pipeline, event, roles);
 	if (from->idleness == IDLE ||

@@ -1,0 +1,28 @@
+"""Fixtures for every test. Each test runs in a folder of its own."""
+import subprocess
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("SUDO_UID", "SUDO_GID"):
+        monkeypatch.delenv(variable, raising=False)
+    return tmp_path
+
+
+@pytest.fixture
+def spawn():
+    """Starts processes, and kills those that are still running when the test ends."""
+    started = []
+
+    def start(*command, **options):
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, **options}
+        started.append(subprocess.Popen([str(word) for word in command], **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()

@@ -1,0 +1,93 @@
+"""A client of /dev/ksampler, written from uapi/ksampler.h. It pins the ABI's numbers."""
+import collections
+import fcntl
+import mmap
+import os
+import struct
+
+GET_VERSION, SETUP, ADD_CPU, ADD_TARGET, START, STOP = \
+    0x8008BA40, 0xBA41, 0xBA42, 0x4008BA43, 0xBA44, 0xBA45
+TARGETS, CHAIN = 1, 2
+PAGE = 4096
+SAMPLE = struct.Struct("<IHHQIIIIHHI16sQ17Q")
+SP = 7
+
+Sample = collections.namedtuple("Sample", "time weight flags pid tid kernel chain registers stack")
+Status = collections.namedtuple("Status", "head taken lost missed")
+
+
+class Ring:
+    def __init__(self, descriptor, cpu, size):
+        self.size = size
+        self.reader = mmap.mmap(descriptor, PAGE, offset=cpu << 32)
+        self.pages = mmap.mmap(descriptor, PAGE + size, prot=mmap.PROT_READ,
+                               offset=(cpu << 32) + PAGE)
+
+    @property
+    def status(self):
+        return Status(*struct.unpack_from("<4Q", self.pages))
+
+    def drain(self):
+        tail, head = struct.unpack_from("<Q", self.reader)[0], self.status.head
+        samples = []
+        while tail < head:
+            start = PAGE + tail % self.size
+            size, kind = struct.unpack_from("<IH", self.pages, start)
+            if kind == 1:
+                samples.append(parse(self.pages[start:start + size]))
+            tail += size
+        struct.pack_into("<Q", self.reader, 0, tail)
+        return samples
+
+
+def parse(record):
+    size, _, at, time, weight, flags, pid, tid, kernel, chain, extents, _, _, *registers = \
+        SAMPLE.unpack_from(record)
+    frames = struct.unpack_from(f"<{kernel + chain}Q", record, at)
+    at += 8 * len(frames)
+    described = struct.iter_unpack("<QII", record[at:at + 16 * extents])
+    at += 16 * extents
+    stack = {}
+    for address, stored, readable in described:
+        stack[address] = record[at:at + readable]
+        at += stored
+    assert at == size
+    return Sample(time, weight, flags, pid, tid, frames[:kernel], frames[kernel:], registers, stack)
+
+
+class Session:
+    def __init__(self):
+        self.descriptor = os.open("/dev/ksampler", os.O_RDWR)
+        self.rings = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        for ring in self.rings:
+            ring.reader.close()
+            ring.pages.close()
+        os.close(self.descriptor)
+
+    def call(self, command, argument=0):
+        return fcntl.ioctl(self.descriptor, command, argument)
+
+    def set_up(self, flags=0, period=2000000, ring=1 << 20, stack=8192, size=24):
+        granted = self.call(SETUP, struct.pack("<IIQII", size, flags, period, ring, stack))
+        return struct.unpack("<IIQII", granted)[-1]
+
+    def start(self, pid=None, flags=0, ring=1 << 20, **settings):
+        self.set_up(flags | (TARGETS if pid else 0), ring=ring, **settings)
+        for cpu in range(os.sysconf("SC_NPROCESSORS_CONF")):
+            self.call(ADD_CPU, cpu)
+            self.rings.append(Ring(self.descriptor, cpu, ring))
+        if pid:
+            self.call(ADD_TARGET, struct.pack("<Ii", 0, pid))
+        self.call(START)
+        return self
+
+    def total(self, field):
+        return sum(getattr(ring.status, field) for ring in self.rings)
+
+    def drain(self):
+        return [sample for ring in self.rings for sample in ring.drain()]

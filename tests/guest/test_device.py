@@ -1,0 +1,162 @@
+"""The device's ABI, and what a careless or hostile reader or target can do to the module."""
+import contextlib
+import ctypes
+import errno
+import mmap
+import os
+import random
+import select
+import stat
+import statistics
+import struct
+import time
+
+import pytest
+from device import (ADD_CPU, ADD_TARGET, CHAIN, GET_VERSION, PAGE, SETUP, SP, START, STOP, TARGETS,
+                    Session)
+from support import NOBODY, SHAPES, SPLIT, WORKLOADS, needs_module, run, wait_until
+
+pytestmark = needs_module
+
+
+@contextlib.contextmanager
+def fails_with(number):
+    with pytest.raises(OSError) as caught:
+        yield
+    assert caught.value.errno == number
+
+
+def test_the_device_is_roots_alone_whatever_its_mode():
+    assert stat.S_IMODE(os.stat("/dev/ksampler").st_mode) == 0o600
+    os.chmod("/dev/ksampler", 0o666)
+    try:
+        opening = ("sh", "-c", "exec 3</dev/ksampler")
+        assert "not permitted" in run(*opening, user=NOBODY, cwd="/", status=2).stderr
+    finally:
+        os.chmod("/dev/ksampler", 0o600)
+
+
+def test_the_version_and_the_grant():
+    with Session() as session:
+        assert struct.unpack("<II", session.call(GET_VERSION, bytes(8)))[0] == 1
+        assert 0 < session.set_up(ring=1 << 16, stack=1 << 19) < 1 << 14
+        with fails_with(errno.EBUSY):
+            session.set_up()
+
+
+@pytest.mark.parametrize("settings", [
+    {"period": 0}, {"period": 49999}, {"period": 1 << 63}, {"ring": 3 << 16}, {"ring": 4096},
+    {"ring": 1 << 31}, {"flags": 1 << 31}, {"size": 8},
+])
+def test_bad_settings_are_refused(settings):
+    with Session() as session, fails_with(errno.EINVAL):
+        session.set_up(**settings)
+
+
+def test_calls_out_of_order_are_refused():
+    with Session() as session:
+        with fails_with(errno.EINVAL):
+            session.call(ADD_CPU, 0)
+        with fails_with(errno.ENODEV):
+            mmap.mmap(session.descriptor, PAGE)
+        with fails_with(errno.EFAULT):
+            session.call(SETUP, 8)
+        session.set_up(TARGETS)
+        with fails_with(errno.ENODEV):
+            session.call(ADD_CPU, 100000)
+        with fails_with(errno.ESRCH):
+            session.call(ADD_TARGET, struct.pack("<Ii", 0, 4194303))
+
+
+def test_the_ring_cannot_be_mapped_or_made_writable():
+    with Session().start() as session:
+        with fails_with(errno.EPERM):
+            mmap.mmap(session.descriptor, PAGE + (1 << 20), offset=PAGE)
+        with fails_with(errno.EINVAL):
+            mmap.mmap(session.descriptor, 2 * PAGE)
+        with open("/proc/self/maps") as maps:
+            line = next(line for line in maps if "r--s" in line and "/dev/ksampler" in line)
+        libc = ctypes.CDLL(None, use_errno=True)
+        address = ctypes.c_void_p(int(line.split("-")[0], 16))
+        assert libc.mprotect(address, PAGE, mmap.PROT_READ | mmap.PROT_WRITE) == -1
+        assert ctypes.get_errno() == errno.EACCES
+
+
+def test_taken_is_kept_plus_lost_and_poll_wakes(spawn):
+    target = spawn(SPLIT, 600, 20, 256)
+    with Session().start(target.pid, ring=1 << 16) as session:
+        assert select.select([session.descriptor], [], [], 60)[0]
+        wait_until(lambda: session.total("lost") > 20)
+        samples = session.drain()
+        time.sleep(0.2)
+        session.call(STOP)
+        samples += session.drain()
+        assert session.total("taken") == len(samples) + session.total("lost")
+        assert {sample.pid for sample in samples} == {target.pid}
+        assert all(0 < time.monotonic_ns() - sample.time < 120e9 for sample in samples)
+
+
+def test_sessions_run_side_by_side_up_to_the_limit():
+    with contextlib.ExitStack() as stack:
+        sessions = [stack.enter_context(Session().start(period=50000, ring=1 << 16))
+                    for _ in range(16)]
+        with fails_with(errno.EBUSY):
+            Session()
+        wait_until(lambda: all(session.total("taken") > 20 for session in sessions))
+        assert all(max(sample.weight for sample in session.drain()) > 1 for session in sessions)
+    with Session():
+        pass
+
+
+def test_nothing_that_the_reader_writes_or_calls_hurts(spawn):
+    chance = random.Random(2)
+    spawn(SPLIT, 600, 20, 256)
+    with Session().start(flags=CHAIN, period=500000, ring=1 << 16) as session:
+        for _ in range(2000):
+            ring = chance.choice(session.rings)
+            near = (ring.status.head + chance.randrange(-3 << 16, 1 << 16)) % (1 << 64)
+            ring.reader[:] = chance.choice([struct.pack("<Q", near) * 512, chance.randbytes(PAGE)])
+            with contextlib.suppress(OSError):
+                session.call(chance.choice([SETUP, ADD_CPU, ADD_TARGET, START, START, STOP, 77]),
+                             chance.choice([chance.randrange(4), chance.randbytes(24)]))
+        session.call(STOP)
+        for ring in session.rings:
+            ring.reader[:8] = struct.pack("<Q", ring.status.head)
+        session.call(START)
+        wait_until(session.drain)
+
+
+def test_a_hole_costs_no_more_when_the_copy_is_nearly_complete(spawn):
+    """A sample that was slow would show as a lowered rate."""
+    target = spawn(SHAPES, "hole", 600)
+    time.sleep(1)
+    with Session().start(target.pid, period=20000000, stack=1 << 19) as session:
+        wait_until(lambda: session.total("taken") > 20)
+        below_hole = max(len(sample.stack[min(sample.stack)]) for sample in session.drain()
+                         if len(sample.stack) > 1 and not sample.kernel)
+    with Session().start(target.pid, period=20000000, stack=below_hole + 8) as session:
+        wait_until(lambda: session.total("taken") > 50)
+        assert statistics.median(sample.weight for sample in session.drain()) == 1
+
+
+def sample_wild(spawn, kind):
+    target = spawn(WORKLOADS / "wild", kind)
+    place, samples = int(target.stdout.readline()), []
+    with Session().start(target.pid, flags=CHAIN, stack=1 << 17) as session:
+        def has_enough():
+            samples.extend(s for s in session.drain() if s.registers[SP] == place)
+            return len(samples) >= 20
+        wait_until(has_enough)
+    return place, samples
+
+
+@pytest.mark.parametrize("kind", ["file", "device", "unmapped", "kernel", "noncanonical"])
+def test_only_ordinary_memory_is_read(spawn, kind):
+    _, samples = sample_wild(spawn, kind)
+    assert not any(sample.stack or sample.chain for sample in samples)
+
+
+@pytest.mark.parametrize("kind, copied", [("anonymous", 8 * PAGE), ("guarded", PAGE)])
+def test_a_stack_with_no_known_top_ends_at_a_limit_or_its_guard(spawn, kind, copied):
+    place, samples = sample_wild(spawn, kind)
+    assert all(sample.stack == {place: b"S" * copied} for sample in samples)

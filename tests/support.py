@@ -1,0 +1,87 @@
+"""Runs ksampler as a user would, and reads what it wrote."""
+import json
+import os
+import pathlib
+import subprocess
+import time
+
+import pytest
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+KSAMPLER = pathlib.Path(os.environ.get("KSAMPLER", ROOT / "build/bin/ksampler"))
+WORKLOADS = ROOT / "build/workloads"
+SPLIT, SHAPES, LOCKSTEP = WORKLOADS / "split", WORKLOADS / "shapes", WORKLOADS / "lockstep"
+MIXED = ROOT / "tests/workloads/mixed"
+GUEST_MODULE = os.environ.get("KSAMPLER_GUEST_MODULE")
+BACKEND = "module" if GUEST_MODULE else "perf"
+RECORD = (KSAMPLER, "record", "--backend", BACKEND)
+NOBODY = 65534
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+needs_module = pytest.mark.skipif(not GUEST_MODULE, reason="needs the module: runs in tools/vm")
+
+
+def run(*command, status=0, **options):
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    options.setdefault("stdout", subprocess.PIPE)
+    options.setdefault("encoding", "utf-8")
+    result = subprocess.run([str(word) for word in command], stderr=subprocess.PIPE,
+                            timeout=600, check=False, **options)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def ksampler(*arguments, **options):
+    return run(KSAMPLER, *arguments, **options)
+
+
+def record(*arguments, **options):
+    return run(*RECORD, *arguments, **options)
+
+
+def info(*arguments):
+    return json.loads(ksampler("info", "--json", *arguments).stdout)
+
+
+class Profile:
+    """Folded stacks. A frame list begins with the thread's name."""
+
+    def __init__(self, stacks):
+        self.stacks = stacks
+        self.total = sum(count for _, count in stacks)
+
+    @classmethod
+    def read(cls, *arguments):
+        lines = ksampler("collapse", *arguments).stdout.splitlines()
+        pairs = (line.rsplit(" ", 1) for line in lines)
+        return cls([(frames.split(";"), int(count)) for frames, count in pairs])
+
+    def where(self, wanted):
+        return Profile([(frames, count) for frames, count in self.stacks if wanted(frames)])
+
+    def thread(self, name):
+        return self.where(lambda frames: frames[0] == name)
+
+    def through(self, *names):
+        """The stacks that have these frames, one directly after another."""
+        return self.where(lambda frames: f";{';'.join(names)};" in f";{';'.join(frames)};")
+
+    def percent(self, *names):
+        return 100 * self.through(*names).total / self.total
+
+    @property
+    def threads(self):
+        return {frames[0] for frames, _ in self.stacks}
+
+
+def wait_until(condition, seconds=120):
+    end = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < end, "gave up waiting"
+        time.sleep(0.05)
+
+
+def wait_for_recording(path="ksampler.data", samples=0):
+    """A recording gets its name once sampling has started."""
+    wait_until(lambda: os.path.exists(path) and info(path)["samples"] >= samples)

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Names made safe to show, numbers, and lists of CPUs. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "host/cpus.h"
+#include "unit.h"
+
+static void expect_text(char *actual, const char *expected)
+{
+	assert_string_equal(actual, expected);
+	free(actual);
+}
+
+static void only_text_survives_cleaning(void **state)
+{
+	expect_text(text_clean("caf\xc3\xa9 \xe4\xb8\xad \xf0\x9f\x94\xa5"),
+		    "caf\xc3\xa9 \xe4\xb8\xad \xf0\x9f\x94\xa5");
+	expect_text(text_clean("a\033[2Jb\n\x7f"), "a?[2Jb??");
+	expect_text(text_clean("c1 \xc2\x9b, cut \xe4\xb8"), "c1 ?, cut ??");
+	expect_text(text_clean("overlong \xc0\xaf, surrogate \xed\xa0\x80."),
+		    "overlong ??, surrogate ???.");
+	expect_text(text_clean("\xef\xbf\xbf"), "?");
+}
+
+static void a_quoted_word_is_one_word(void **state)
+{
+	expect_text(text_quote("out/a-1.data"), "out/a-1.data");
+	expect_text(text_quote("it's $(x)"), "'it'\\''s $(x)'");
+	expect_text(text_quote(""), "''");
+}
+
+static void numbers_are_grouped(void **state)
+{
+	assert_string_equal(text_count(999).text, "999");
+	assert_string_equal(text_count(1234567).text, "1,234,567");
+	assert_string_equal(text_count(1234.5).text, "1,234.50");
+	assert_string_equal(text_bytes(1536).text, "1.5 KiB");
+	assert_string_equal(text_bytes(16 * MIB).text, "16 MiB");
+}
+
+static void cpu_lists_read_and_write(void **state)
+{
+	static const char *const bad[] = { "",	   "-1",  "3-1",
+					   "1,",   "1-",  "a",
+					   "8192", "1 2", "99999999999999999999" };
+	struct cpus cpus = { { 0 } };
+
+	assert_true(cpus_parse(&cpus, "7,0,2-4,5,8191"));
+	expect_text(cpus_format(&cpus), "0,2-5,7,8191");
+	assert_int_equal(cpus_count(&cpus), 7);
+	for (size_t i = 0; i < COUNT_OF(bad); i++)
+		assert_false(cpus_parse(&cpus, bad[i]));
+}
+
+RUN_TESTS(TEST(only_text_survives_cleaning), TEST(a_quoted_word_is_one_word),
+	  TEST(numbers_are_grouped), TEST(cpu_lists_read_and_write))

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The unwind rules, on made-up stacks. Function n has the addresses from 0x1000 * n. */
+#include <dwarf.h>
+
+#include "unit.h"
+#include "unwind/unwinder.h"
+
+#define STACK	 0x7000
+#define AT(word) (STACK + 8 * (word))
+#define IN(n)	 (0x1000 * (n) + 0x10)
+
+enum { LEAF = 1, PUSHES, FRAMED, ON_RBX, SIGNAL, PLT, JIT, BARE, CLONE, MAIN, ROOT, FUNCTIONS };
+
+static const Dwarf_Op at_sp[] = { { .atom = DW_OP_breg7 } };
+static const Dwarf_Op saved_sp[] = { { .atom = DW_OP_breg7, .number = 8 },
+				     { .atom = DW_OP_deref } };
+static const Dwarf_Op below_cfa[] = { { .atom = DW_OP_call_frame_cfa },
+				      { .atom = DW_OP_plus_uconst, .number = -8 } };
+/* sp + 8, and 8 more once the stub has pushed its index. */
+static const Dwarf_Op plt_cfa[] = {
+	{ .atom = DW_OP_breg7, .number = 8 },
+	{ .atom = DW_OP_breg16 },
+	{ .atom = DW_OP_lit15 },
+	{ .atom = DW_OP_and },
+	{ .atom = DW_OP_lit11 },
+	{ .atom = DW_OP_ge },
+	{ .atom = DW_OP_lit3 },
+	{ .atom = DW_OP_shl },
+	{ .atom = DW_OP_plus },
+};
+static struct expression_rule signal_rule = { { saved_sp, 2 }, { [REGISTER_IP] = { at_sp, 1 } } };
+static struct expression_rule plt_rule = { { plt_cfa, COUNT_OF(plt_cfa) },
+					   { [REGISTER_IP] = { below_cfa, 2 } } };
+
+static struct rule rule_of(uint64_t function)
+{
+	switch (function) {
+	case LEAF:
+		return (struct rule){ .kind = RULE_OFFSETS, .base = REGISTER_SP, .offset = 8 };
+	case PUSHES:
+		return (struct rule){
+			.kind = RULE_OFFSETS, .base = REGISTER_SP, .offset = 24, .saved = { -2, -3 }
+		};
+	case FRAMED:
+	case MAIN:
+		return (struct rule){
+			.kind = RULE_OFFSETS, .base = REGISTER_BP, .offset = 16, .saved = { -2 }
+		};
+	case ON_RBX:
+		return (struct rule){ .kind = RULE_OFFSETS, .base = REGISTER_BX, .offset = 8 };
+	case CLONE:
+		return (struct rule){ .kind = RULE_CLONE, .base = REGISTER_SP, .offset = 8 };
+	case SIGNAL:
+	case PLT:
+		return (struct rule){ .kind = RULE_EXPRESSIONS,
+				      .is_signal_frame = function == SIGNAL,
+				      .expressions =
+					      function == SIGNAL ? &signal_rule : &plt_rule };
+	default:
+		return (struct rule){ .kind = function == JIT  ? RULE_GUESS :
+					      function == ROOT ? RULE_ROOT :
+								 RULE_NO_INFO };
+	}
+}
+
+static const struct site *find(void *context, uint64_t address)
+{
+	static struct site site;
+	uint64_t function = address / 0x1000;
+
+	site = (struct site){ rule_of(function), function, function == MAIN };
+	return function && function < FUNCTIONS ? &site : NULL;
+}
+
+#define WORDS(...) (const uint64_t[]){ __VA_ARGS__ }, COUNT_OF(((const uint64_t[]){ __VA_ARGS__ }))
+
+static struct user_state state_at(uint64_t ip, uint64_t bp, const uint64_t *words, size_t count)
+{
+	static struct stack_extent extent;
+	struct user_state state = { .extents = &extent, .extent_count = 1 };
+
+	extent = (struct stack_extent){ STACK, 8 * count, (const uint8_t *)words };
+	registers_set(&state.registers, REGISTER_IP, ip);
+	registers_set(&state.registers, REGISTER_SP, STACK);
+	registers_set(&state.registers, REGISTER_BP, bp);
+	return state;
+}
+
+/* Returns whether the walk guessed. */
+static bool expect(struct user_state state, enum cut cut, const uint64_t *functions, size_t count)
+{
+	struct unwinding result = { .cut = CUT_NONE };
+
+	unwind(&state, find, NULL, &result);
+	assert_int_equal(result.cut, cut);
+	assert_int_equal(result.frames.count, count);
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(result.frames.items[i], functions[i]);
+	array_deinit(&result.frames);
+	return result.guessed;
+}
+
+static void offsets_restore_a_frame_pointer_that_a_callee_used(void **state)
+{
+	assert_false(expect(
+		state_at(IN(LEAF), 0xbad, WORDS(IN(PUSHES), 0, AT(5), IN(FRAMED), 0, 0, IN(ROOT))),
+		CUT_NONE, WORDS(LEAF, PUSHES, FRAMED, ROOT)));
+}
+
+static void a_call_that_ends_a_function_belongs_to_it(void **state)
+{
+	expect(state_at(IN(LEAF), 0, WORDS(UINT64_C(0x1000) * (ROOT + 1))), CUT_NONE,
+	       WORDS(LEAF, ROOT));
+}
+
+static void a_rare_base_register_is_recovered_from_a_callee(void **state)
+{
+	expect(state_at(IN(PUSHES), 0, WORDS(AT(4), 0, IN(ON_RBX), 0, IN(ROOT))), CUT_NONE,
+	       WORDS(PUSHES, ON_RBX, ROOT));
+	expect(state_at(IN(LEAF), 0, WORDS(IN(ON_RBX), IN(ROOT))), CUT_NO_REGISTERS,
+	       WORDS(LEAF, ON_RBX));
+}
+
+static void a_signal_frame_leads_to_the_very_instruction(void **state)
+{
+	expect(state_at(IN(LEAF), 0, WORDS(IN(SIGNAL), UINT64_C(0x1000) * LEAF, AT(3), IN(ROOT))),
+	       CUT_NONE, WORDS(LEAF, SIGNAL, LEAF, ROOT));
+}
+
+static void a_plt_stub_is_right_before_and_after_its_push(void **state)
+{
+	expect(state_at(IN(PLT) + 6, 0, WORDS(IN(ROOT))), CUT_NONE, WORDS(PLT, ROOT));
+	expect(state_at(IN(PLT) + 11, 0, WORDS(7, IN(ROOT))), CUT_NONE, WORDS(PLT, ROOT));
+}
+
+static void clone_is_a_root_in_the_child_only(void **state)
+{
+	struct user_state user = state_at(IN(CLONE), 0, WORDS(IN(ROOT)));
+
+	registers_set(&user.registers, REGISTER_AX, 1234);
+	expect(user, CUT_NONE, WORDS(CLONE, ROOT));
+	registers_set(&user.registers, REGISTER_AX, 0);
+	expect(user, CUT_NONE, WORDS(CLONE));
+}
+
+static void each_way_to_fall_short_has_its_cause(void **state)
+{
+	struct user_state user = state_at(IN(LEAF), 0, WORDS(IN(PUSHES), 0));
+
+	expect(user, CUT_STACK_UNREADABLE, WORDS(LEAF, PUSHES));
+	user.copy_is_cut = true;
+	expect(user, CUT_STACK_LIMIT, WORDS(LEAF, PUSHES));
+	user.registers.known = REGISTER_BIT(REGISTER_IP);
+	expect(user, CUT_NO_REGISTERS, WORDS(LEAF));
+	expect(state_at(IN(LEAF), 0, WORDS(0xdeadbeef)), CUT_NO_MAPPING, WORDS(LEAF));
+	expect(state_at(IN(BARE), AT(0), WORDS(0, IN(ROOT))), CUT_NO_UNWIND_INFO, WORDS(BARE));
+	expect(state_at(IN(FRAMED), AT(0), WORDS(AT(0), IN(FRAMED))), CUT_BAD_UNWIND_INFO,
+	       WORDS(FRAMED, FRAMED));
+}
+
+static void code_with_no_file_is_a_guess_and_says_so(void **state)
+{
+	assert_true(expect(state_at(IN(JIT), AT(1), WORDS(0, 0, IN(ROOT))), CUT_NONE,
+			   WORDS(JIT, ROOT)));
+	expect(state_at(IN(JIT), 0, WORDS(0, 0)), CUT_NO_FRAME_POINTER, WORDS(JIT));
+}
+
+static struct user_state with_chain(struct user_state user, const uint64_t *chain, size_t length)
+{
+	user.has_chain = true;
+	user.chain = chain;
+	user.chain_length = length;
+	return user;
+}
+
+static void a_chain_keeps_the_caller_of_a_frameless_leaf(void **state)
+{
+	expect(with_chain(state_at(IN(LEAF), AT(99), WORDS(IN(FRAMED))),
+			  WORDS(IN(MAIN), IN(PUSHES), IN(FRAMED))),
+	       CUT_NONE, WORDS(LEAF, FRAMED, MAIN, PUSHES));
+}
+
+static void a_chain_is_not_followed_past_code_with_no_frame_pointer(void **state)
+{
+	expect(with_chain(state_at(IN(FRAMED), AT(99), WORDS(0)), WORDS(IN(PUSHES), IN(MAIN))),
+	       CUT_NO_FRAME_POINTER, WORDS(FRAMED, PUSHES));
+}
+
+static void any_garbage_ends_within_the_limit(void **state)
+{
+	struct unwinding result = { .cut = CUT_NONE };
+	uint64_t words[64];
+	bool looped = false;
+
+	for (int round = 0; round < 20000; round++) {
+		struct user_state user = state_at(IN(1 + random_below(FUNCTIONS)),
+						  AT(random_below(64)), words, COUNT_OF(words));
+
+		for (size_t i = 0; i < COUNT_OF(words); i++)
+			words[i] =
+				random_below(2) ? IN(1 + random_below(JIT)) : AT(random_below(8));
+		unwind(&user, find, NULL, &result);
+		assert_true(result.frames.count <= UNWIND_MAX_FRAMES);
+		looped |= result.cut == CUT_TOO_DEEP;
+	}
+	assert_true(looped);
+	array_deinit(&result.frames);
+}
+
+RUN_TESTS(TEST(offsets_restore_a_frame_pointer_that_a_callee_used),
+	  TEST(a_call_that_ends_a_function_belongs_to_it),
+	  TEST(a_rare_base_register_is_recovered_from_a_callee),
+	  TEST(a_signal_frame_leads_to_the_very_instruction),
+	  TEST(a_plt_stub_is_right_before_and_after_its_push),
+	  TEST(clone_is_a_root_in_the_child_only), TEST(each_way_to_fall_short_has_its_cause),
+	  TEST(code_with_no_file_is_a_guess_and_says_so),
+	  TEST(a_chain_keeps_the_caller_of_a_frameless_leaf),
+	  TEST(a_chain_is_not_followed_past_code_with_no_frame_pointer),
+	  TEST(any_garbage_ends_within_the_limit))

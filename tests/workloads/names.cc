@@ -1,0 +1,23 @@
+// Spends its time in a C++ member function, for about a second.
+#include <ctime>
+
+namespace store
+{
+template <typename T> struct Table {
+	volatile T total = 0;
+
+	__attribute__((noinline, noclone)) void insert(const T &value)
+	{
+		for (int i = 0; i < 1000000; i++)
+			total = total + value;
+	}
+};
+} // namespace store
+
+int main()
+{
+	store::Table<long> table;
+
+	while (std::clock() < CLOCKS_PER_SEC)
+		table.insert(1);
+}
