@@ -85,7 +85,7 @@ module:
 	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_BUILD)) CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
 print-flags:
-	@echo $(subst ",\",$(DEFINES))
+	@echo $(DEFINES)
 
 clean:
 	rm -rf build

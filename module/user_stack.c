@@ -29,14 +29,10 @@ static bool is_control_block(unsigned long address)
 	return user_memory_read(&self, address, sizeof(self), &checked_page) && self == address;
 }
 
-/* A large frame's lowest page may be untouched, so ask the first one that is there. */
-static unsigned long first_owner(unsigned long from, unsigned long to)
+/* A main thread's control block is in ordinary memory, unless it was forked from a thread. */
+static bool is_own_stack(unsigned long sp, unsigned long thread_top)
 {
-	unsigned long owner = 0;
-
-	for (from &= PAGE_MASK; from <= to && !owner; from += PAGE_SIZE)
-		owner = user_page_owner(from);
-	return owner;
+	return current->pid != current->tgid && user_page_owner(sp) == user_page_owner(thread_top);
 }
 
 static struct top find_top(unsigned long sp)
@@ -51,8 +47,7 @@ static struct top find_top(unsigned long sp)
 	if (sp >= current->sas_ss_sp && is_above(signal_top, sp))
 		return (struct top){ signal_top, true };
 	if (is_above(thread_top, sp) && is_control_block(thread_top))
-		return (struct top){ thread_top,
-				     first_owner(sp, thread_top) == user_page_owner(thread_top) };
+		return (struct top){ thread_top, is_own_stack(sp, thread_top) };
 	return (struct top){ 0, false };
 }
 

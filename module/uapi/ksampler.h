@@ -107,20 +107,22 @@ struct ksampler_record {
 #define KSAMPLER_SAMPLE_IDLE	   (1U << 0) /* the idle task, with no softirq on top of it */
 #define KSAMPLER_SAMPLE_32BIT	   (1U << 1) /* the user side is 32-bit code */
 #define KSAMPLER_SAMPLE_KERNEL_CUT (1U << 2) /* the kernel stack misses its root */
-#define KSAMPLER_SAMPLE_STACK_CUT  (1U << 3) /* the copy ends at a limit, not at the top or a hole \
-					      */
-#define KSAMPLER_SAMPLE_USER_LOST (1U << 4)  /* there is a user side, but it was not saved yet */
+#define KSAMPLER_SAMPLE_STACK_CUT                                                                 \
+	(1U << 3)			    /* the copy ends at a limit, not at the top or a hole \
+					     */
+#define KSAMPLER_SAMPLE_USER_LOST (1U << 4) /* there is a user side, but it was not saved yet */
 
 /* x86-64's, in DWARF's order: rax rdx rcx rbx rsi rdi rbp rsp r8 to r15, then rip. */
 #define KSAMPLER_REGISTERS 17
 
 /*
- * At record.fixed_size there follow:
- *   __u64 kernel[kernel_frames]    the interrupted address, then return addresses; but after an
- *                                  interrupt's entry code, the address that it interrupted
- *   __u64 chain[chain_frames]      user return addresses, leaf first
- *   struct ksampler_extent[extents]
- *   the extents' bytes, one after another
+ * At record.fixed_size there follow, in this order:
+ *
+ * - kernel_frames addresses: the interrupted one, then return addresses. The one after an
+ *   interrupt's entry code is again an interrupted address.
+ * - chain_frames user return addresses, leaf first.
+ * - The extents, each a struct ksampler_extent.
+ * - The extents' bytes, one after another.
  */
 struct ksampler_sample {
 	struct ksampler_record record;

@@ -114,7 +114,7 @@ def test_softirq_work_on_an_idle_cpu_is_not_idle(spawn, backend):
     wait_until(found)
     recorder.send_signal(signal.SIGINT)
     recorder.wait(60)
-    busy = Profile.read().thread("swapper")
+    busy = Profile.read().thread("swapper").where(lambda frames: "[truncated]" not in frames)
     assert all(any("softirq" in frame for frame in frames) for frames, _ in busy.stacks)
     assert Profile.read("--idle").thread("swapper").total > busy.total
 

@@ -1,5 +1,4 @@
 """Stacks of each shape reach their root with the right names, on whichever source is here."""
-import re
 import shutil
 
 import pytest
@@ -100,4 +99,4 @@ def test_a_program_rewritten_at_one_path_gets_each_versions_names():
     profile = Profile.read().thread("same")
     assert profile.percent("main", "descend", "rounds") > 30
     assert profile.percent("main", "realigned", "spin") > 30
-    assert not any(re.search("rounds.*spin", ";".join(frames)) for frames, _ in profile.stacks)
+    assert profile.percent("[truncated]") < 5

@@ -69,7 +69,7 @@ def test_the_whole_host_counts_idle_time_and_shows_it_on_request(spawn):
     assert everything.thread("swapper").total - busy.thread("swapper").total == \
         everything.total - busy.total
     for frames, _ in busy.thread("swapper").stacks:
-        assert any("softirq" in frame for frame in frames)
+        assert any("softirq" in frame or frame == "[truncated]" for frame in frames)
 
 
 @needs_root

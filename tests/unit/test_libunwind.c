@@ -200,7 +200,7 @@ static KEEP void on_signal(int number)
 
 static KEEP void take_a_signal(void)
 {
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	raise(SIGUSR1);
 	sink++;
 }

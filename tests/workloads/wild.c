@@ -16,7 +16,8 @@
 #define PAGE  4096UL
 #define BYTES (16 * PAGE)
 /* The PC's BIOS, which /dev/mem maps even when it is restricted. */
-#define BIOS 0xf0000
+#define BIOS	 0xf0000
+#define FAR_AWAY 0x100000000
 
 static char *find_place(const char *kind)
 {
@@ -35,7 +36,9 @@ static char *find_place(const char *kind)
 			(void)*(volatile char *)place;
 		return place;
 	}
-	place = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/* Left to itself, mmap chooses a place just below the main thread's control block. */
+	place = mmap(strcmp(kind, "anonymous") ? NULL : (void *)FAR_AWAY, BYTES,
+		     PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memset(place, 'S', BYTES);
 	if (!strcmp(kind, "unmapped"))
 		munmap(place, BYTES);

@@ -191,7 +191,7 @@ static char *describe_target(const struct run_options *run)
 	describe_ids(out, "process", "processes", &run->request.processes);
 	describe_ids(out, "thread", "threads", &run->request.threads);
 	if (request_takes_all(&run->request))
-		fputs(run->all ? "all processes" : run->command[0], out);
+		fputs(run->command && !run->all ? run->command[0] : "all processes", out);
 	if (*cpus)
 		fprintf(out, " on CPU %s", cpus);
 	fclose(out);

@@ -34,6 +34,8 @@ static const struct {
 	{ "apic_timer_interrupt", ROLE_INTERRUPT },
 	{ "page_fault", ROLE_INTERRUPT },
 	{ "async_page_fault", ROLE_INTERRUPT },
+	{ "__x86_*_thunk*", ROLE_CUT },
+	{ "srso_*", ROLE_CUT },
 };
 
 void kernel_sites_init(struct kernel_sites *sites, struct profile *profile)
@@ -95,7 +97,7 @@ unsigned int kernel_sites_name(struct kernel_sites *sites, const uint64_t *addre
 
 		if (!site->frame)
 			describe(sites, site);
-		all_roles |= site->roles;
+		all_roles = (all_roles & ~ROLE_CUT) | site->roles;
 		is_return_address = !(site->roles & ROLE_INTERRUPT);
 		/* With no names at all, one "[kernel]" says as much as twenty. */
 		if (!i || sites->symbols.symbols.count)

@@ -13,6 +13,7 @@ enum kernel_role {
 	ROLE_NO_USER_SIDE = 1 << 2, /* in exec or exit, where the user registers are no program's */
 	ROLE_STALE_SP = 1 << 3,	    /* el7's system call path, which saves sp elsewhere */
 	ROLE_INTERRUPT = 1 << 4,    /* the next address was interrupted, and is no return address */
+	ROLE_CUT = 1 << 5, /* the stack ends in a thunk, which the kernel could not unwind */
 };
 
 struct kernel_sites {

@@ -136,7 +136,7 @@ static void handle_sample(struct pipeline *pipeline, const struct event *event)
 	if (from->user_side == USER_PRESENT || from->user_side == USER_UNCHECKED)
 		unwind_user_side(pipeline, event, process, roles);
 	/* An [unknown] frame keeps the user side from passing for the caller of what is left. */
-	if (from->kernel_is_cut) {
+	if (from->kernel_is_cut || roles & ROLE_CUT) {
 		user->cut = CUT_KERNEL;
 		array_push(&pipeline->kernel_frames, 0);
 	}

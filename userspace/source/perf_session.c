@@ -38,6 +38,7 @@ static struct perf_event_attr describe(const struct perf_session *session, bool 
 		.read_format =
 			PERF_FORMAT_TOTAL_TIME_ENABLED | (session->can_read_lost ? FORMAT_LOST : 0),
 		.exclude_kernel = session->excludes_kernel,
+		.exclude_callchain_kernel = session->excludes_kernel,
 		.mmap = changes,
 		.mmap2 = changes,
 		.comm = changes,

@@ -61,8 +61,7 @@ static bool step_by_offsets(struct walk *walk, const struct rule *rule)
 	if (!user_state_read(walk->state, cfa - 8, 8, &registers->values[REGISTER_IP]))
 		return stop_unreadable(walk, cfa - 8);
 
-	registers->known &=
-		walk->tracks_all ? CORE_REGISTERS | PRESERVED_REGISTERS : CORE_REGISTERS;
+	registers->known &= CORE_REGISTERS | (walk->tracks_all ? PRESERVED_REGISTERS : 0);
 	for (size_t i = 0; i < tracked; i++) {
 		uint64_t address = cfa + INT64_C(8) * rule->saved[i];
 
