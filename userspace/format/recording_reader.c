@@ -72,11 +72,17 @@ static uint32_t name_of(struct reader *reader, uint64_t id)
 	return name == MISSING ? damaged_name(reader) : name;
 }
 
+static uint32_t string_or_none(const struct reader *reader, uint64_t id)
+{
+	uint32_t string = look_up(reader, STRINGS, id);
+
+	return string == MISSING ? 0 : string;
+}
+
 static uint32_t read_object(struct reader *reader, uint64_t id, const uint64_t *row)
 {
-	uint32_t build_id = look_up(reader, STRINGS, row[OBJECT_BUILD_ID]);
 	struct object object = { name_of(reader, row[OBJECT_PATH]),
-				 build_id == MISSING ? 0 : build_id, row[OBJECT_KIND] };
+				 string_or_none(reader, row[OBJECT_BUILD_ID]), row[OBJECT_KIND] };
 
 	return table_intern(&reader->profile->objects, &object);
 }
@@ -87,11 +93,12 @@ static uint32_t read_frame(struct reader *reader, uint64_t id, const uint64_t *r
 		.offset = row[FRAME_FUNCTION] + row[FRAME_DISTANCE],
 		.function = row[FRAME_FUNCTION],
 		.object = look_up(reader, OBJECTS, row[FRAME_OBJECT]),
-		.name = look_up(reader, STRINGS, row[FRAME_NAME]),
+		.name = string_or_none(reader, row[FRAME_NAME]),
+		.source = string_or_none(reader, row[FRAME_SOURCE]),
+		.line = row[FRAME_LINE],
+		.flags = row[FRAME_FLAGS],
 	};
 
-	if (frame.name == MISSING)
-		frame.name = 0;
 	if (frame.object == MISSING)
 		frame.object = table_intern(&reader->profile->objects,
 					    &(struct object){ .path = damaged_name(reader) });
@@ -114,9 +121,13 @@ static uint32_t read_stack(struct reader *reader, uint64_t id, const uint64_t *r
 
 static uint32_t read_thread(struct reader *reader, uint64_t id, const uint64_t *row)
 {
-	struct thread thread = { row[THREAD_PID], row[THREAD_TID],
+	struct thread thread = { row[THREAD_PID],
+				 row[THREAD_TID],
 				 name_of(reader, row[THREAD_NAME]),
-				 name_of(reader, row[THREAD_PROCESS_NAME]) };
+				 name_of(reader, row[THREAD_PROCESS_NAME]),
+				 string_or_none(reader, row[THREAD_CGROUP]),
+				 string_or_none(reader, row[THREAD_CONTAINER]),
+				 string_or_none(reader, row[THREAD_UNIT]) };
 
 	return table_intern(&reader->profile->threads, &thread);
 }
@@ -153,18 +164,19 @@ static void read_table(struct reader *reader, struct cursor *body, enum map map,
 	uint64_t first = cursor_varint(body);
 	uint64_t count = cursor_varint(body);
 	struct cursor values[MAX_COLUMNS];
-	uint64_t row[MAX_COLUMNS];
+	uint64_t row[MAX_COLUMNS] = { 0 };
+	size_t present = 0;
 
-	for (size_t i = 0; i < columns; i++)
-		values[i] = cursor_part(body, cursor_varint(body));
-	if (body->failed || (map != NO_MAP && !skip_to(reader, map, first))) {
+	while (present < columns && body->left)
+		values[present++] = cursor_part(body, cursor_varint(body));
+	if (body->failed || !present || (map != NO_MAP && !skip_to(reader, map, first))) {
 		cursor_fail(body);
 		return;
 	}
 	for (uint64_t done = 0; done < count; done++) {
 		uint32_t id;
 
-		for (size_t i = 0; i < columns; i++) {
+		for (size_t i = 0; i < present; i++) {
 			row[i] = cursor_varint(&values[i]);
 			if (values[i].failed) {
 				cursor_fail(body);

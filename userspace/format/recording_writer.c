@@ -120,6 +120,9 @@ static void frame_row(const struct recording_writer *writer, uint32_t id, uint64
 	row[FRAME_NAME] = frame->name;
 	row[FRAME_FUNCTION] = frame->function;
 	row[FRAME_DISTANCE] = frame->offset - frame->function;
+	row[FRAME_SOURCE] = frame->source;
+	row[FRAME_LINE] = frame->line;
+	row[FRAME_FLAGS] = frame->flags;
 }
 
 static void stack_row(const struct recording_writer *writer, uint32_t id, uint64_t *row)
@@ -138,6 +141,9 @@ static void thread_row(const struct recording_writer *writer, uint32_t id, uint6
 	row[THREAD_TID] = thread->tid;
 	row[THREAD_NAME] = thread->name;
 	row[THREAD_PROCESS_NAME] = thread->process_name;
+	row[THREAD_CGROUP] = thread->cgroup;
+	row[THREAD_CONTAINER] = thread->container;
+	row[THREAD_UNIT] = thread->unit;
 }
 
 static void sample_row(const struct recording_writer *writer, uint32_t id, uint64_t *row)

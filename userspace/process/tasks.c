@@ -13,6 +13,7 @@ void tasks_init(struct tasks *tasks)
 	table_init(&tasks->processes, sizeof(struct process), sizeof(uint32_t));
 	table_init(&tasks->threads, sizeof(struct task), sizeof(uint32_t));
 	tasks->epoch = 1;
+	tasks->last_serial = 0;
 }
 
 void tasks_deinit(struct tasks *tasks)
@@ -25,7 +26,12 @@ void tasks_deinit(struct tasks *tasks)
 
 static struct process *process_of(struct tasks *tasks, uint32_t pid)
 {
-	return table_row(&tasks->processes, table_intern(&tasks->processes, &pid));
+	struct process *process =
+		table_row(&tasks->processes, table_intern(&tasks->processes, &pid));
+
+	if (!process->serial)
+		process->serial = ++tasks->last_serial;
+	return process;
 }
 
 static struct task *thread_of(struct tasks *tasks, uint32_t pid, uint32_t tid)
@@ -130,6 +136,7 @@ void tasks_fork(struct tasks *tasks, uint32_t parent_pid, uint32_t parent_tid, u
 	set_name(child->name, thread.name);
 	child->epoch = parent->epoch;
 	child->read_at = 0;
+	child->serial = ++tasks->last_serial;
 }
 
 void tasks_exec(struct tasks *tasks, uint32_t pid)
@@ -138,6 +145,7 @@ void tasks_exec(struct tasks *tasks, uint32_t pid)
 
 	address_space_clear(&process->space);
 	process->epoch = tasks->epoch;
+	process->serial = ++tasks->last_serial;
 }
 
 void tasks_rename(struct tasks *tasks, uint32_t pid, uint32_t tid, const char *name)

@@ -13,6 +13,7 @@ struct process {
 	uint32_t pid;
 	uint32_t epoch; /* its mappings are in doubt unless this is the tasks' */
 	bool has_threads;
+	uint64_t serial;  /* of this program in this process: a fork or an exec takes a new one */
 	uint64_t read_at; /* when its mappings last came from /proc */
 	char name[THREAD_NAME_BYTES];
 	struct address_space space;
@@ -30,6 +31,7 @@ struct tasks {
 	struct table processes;
 	struct table threads;
 	uint32_t epoch;
+	uint64_t last_serial;
 };
 
 void tasks_init(struct tasks *tasks);

@@ -2,9 +2,15 @@
 #include "profile/facts.h"
 
 const char *const text_fact_keys[TEXT_FACT_COUNT] = {
-	[FACT_BACKEND] = "backend", [FACT_EVENT] = "event",	  [FACT_CALL_GRAPH] = "call_graph",
-	[FACT_TARGET] = "target",   [FACT_CPUS] = "cpus",	  [FACT_HOST] = "host",
-	[FACT_KERNEL] = "kernel",   [FACT_RECORDER] = "recorder",
+	[FACT_BACKEND] = "backend",
+	[FACT_EVENT] = "event",
+	[FACT_CALL_GRAPH] = "call_graph",
+	[FACT_TARGET] = "target",
+	[FACT_CPUS] = "cpus",
+	[FACT_HOST] = "host",
+	[FACT_KERNEL] = "kernel",
+	[FACT_RECORDER] = "recorder",
+	[FACT_DISTRIBUTION] = "distribution",
 };
 
 const char *const number_fact_keys[NUMBER_FACT_COUNT] = {

@@ -14,6 +14,7 @@ enum text_fact {
 	FACT_HOST,
 	FACT_KERNEL,
 	FACT_RECORDER,
+	FACT_DISTRIBUTION, /* os-release's ID, then its ID_LIKE */
 	TEXT_FACT_COUNT,
 };
 

@@ -24,11 +24,19 @@ struct object {
 	uint32_t kind;
 };
 
+/* The values are those in recordings. */
+enum frame_flag {
+	FRAME_INLINED = 1 << 0, /* into its caller, whose object, offset and function it shares */
+};
+
 struct frame {
 	uint64_t offset;   /* in the object: of the instruction, or for a caller within its call */
 	uint64_t function; /* where its function starts; the offset itself if that is unknown */
 	uint32_t object;
-	uint32_t name; /* a string */
+	uint32_t name;	 /* a string */
+	uint32_t source; /* a string: the path of the source file */
+	uint32_t line;
+	uint64_t flags;
 };
 
 /* A stack is its innermost frame on top of a shorter stack. */
@@ -42,6 +50,9 @@ struct thread {
 	uint32_t tid;
 	uint32_t name;	       /* a string */
 	uint32_t process_name; /* a string */
+	uint32_t cgroup;       /* a string, as are the next two */
+	uint32_t container;
+	uint32_t unit;
 };
 
 struct profile {

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "process/mapped_file.h"
+#include "process/root.h"
 
 #define MAX_BYTES_HELD (128 * MIB)
 #define MAX_BINARIES   20000
@@ -18,8 +19,7 @@ void binaries_init(struct binaries *binaries)
 static size_t bytes_of(const struct binary_contents *contents)
 {
 	/* libelf's and libdw's own structures are the constant. */
-	return contents->file.bytes_read +
-	       contents->symbols.symbols.capacity * sizeof(struct symbol) + 32 * KIB;
+	return contents->file.bytes_read + file_names_bytes(&contents->names) + 32 * KIB;
 }
 
 static void unload(struct binaries *binaries, struct binary *binary)
@@ -30,7 +30,7 @@ static void unload(struct binaries *binaries, struct binary *binary)
 		return;
 	binaries->bytes_held -= bytes_of(contents);
 	unwind_table_deinit(&contents->unwind);
-	symbol_table_deinit(&contents->symbols);
+	file_names_deinit(&contents->names);
 	elf_file_deinit(&contents->file);
 	free(contents);
 	binary->contents = NULL;
@@ -84,8 +84,11 @@ static bool is_program(const char *path)
 	return *name != '[' && (!strstr(name, ".so") || text_starts_with(name, "ld-"));
 }
 
-static void load(struct binaries *binaries, struct binary *binary, int descriptor)
+static void load(struct binaries *binaries, struct binary *binary, int descriptor, uint32_t tid)
 {
+	const char *path = string_table_text(&binaries->strings, binary->key.path);
+	AUTO_CLOSE int own_root = root_open(tid);
+	AUTO_CLOSE int host_root = root_open(0);
 	struct binary_contents *contents = memory_zeroed(1, sizeof(*contents));
 	struct elf_file *file = &contents->file;
 	AUTO_FREE char *build_id = NULL;
@@ -97,10 +100,9 @@ static void load(struct binaries *binaries, struct binary *binary, int descripto
 		free(contents);
 		return;
 	}
-	symbol_table_read(&contents->symbols, file);
-	symbol_table_finish(&contents->symbols);
-	unwind_table_init(&contents->unwind, file,
-			  is_program(string_table_text(&binaries->strings, binary->key.path)));
+	file_names_init(&contents->names, file,
+			&(struct debug_search){ path, (int[]){ own_root, host_root }, 2 });
+	unwind_table_init(&contents->unwind, file, is_program(path));
 	build_id = elf_file_build_id(file);
 	elf_file_release_descriptor(file);
 
@@ -124,7 +126,7 @@ static uint32_t open_binary(struct binaries *binaries, uint32_t tid, const struc
 		wanted.key.kind = BINARY_VDSO;
 	} else if (mapped_file_is_anonymous(file)) {
 		wanted.key.kind = BINARY_ANONYMOUS;
-		path = *path == '[' ? path : "[anon]";
+		path = "";
 	} else if ((descriptor = mapped_file_open(tid, mapping, &status)) >= 0) {
 		wanted.key = (__typeof__(wanted.key)){ status.st_dev,
 						       status.st_ino,
@@ -138,7 +140,7 @@ static uint32_t open_binary(struct binaries *binaries, uint32_t tid, const struc
 	binary = binaries_get(binaries, id);
 	if (!binary->contents && !binary->is_unusable &&
 	    (descriptor >= 0 || wanted.key.kind == BINARY_VDSO))
-		load(binaries, binary, descriptor);
+		load(binaries, binary, descriptor, tid);
 	return id;
 }
 

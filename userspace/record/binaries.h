@@ -9,12 +9,12 @@
 #include "base/string_table.h"
 #include "base/table.h"
 #include "process/address_space.h"
-#include "symbols/symbol_table.h"
+#include "symbols/file_names.h"
 #include "unwind/unwind_table.h"
 
 struct binary_contents {
 	struct elf_file file;
-	struct symbol_table symbols;
+	struct file_names names;
 	struct unwind_table unwind;
 };
 

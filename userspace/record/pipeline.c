@@ -106,7 +106,7 @@ static void unwind_user_side(struct pipeline *pipeline, const struct event *even
 	}
 	if (!address_space_find(&process->space, ip))
 		tasks_reread_mappings(process, event->tid);
-	user_sites_enter(&pipeline->user, &process->space, event->tid);
+	user_sites_enter(&pipeline->user, process, event->tid, event->time);
 	unwind(&state, user_sites_find, &pipeline->user, &pipeline->unwinding);
 }
 

@@ -14,6 +14,7 @@ static void flush(struct recorder *recorder)
 	struct source_counts counts = source_counts(recorder->source);
 	struct proc_status self;
 
+	jit_frames_catch_up(&recorder->pipeline.user.jit, numbers[FACT_FINISHED]);
 	numbers[FACT_DURATION] = MAX(recorder->handled_until, recorder->pipeline.start_time) -
 				 recorder->pipeline.start_time;
 	numbers[FACT_LOST] = counts.lost;

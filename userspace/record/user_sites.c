@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/user_sites.h"
 
+#include "base/text.h"
 #include "symbols/demangle.h"
 
 struct known_site {
@@ -13,6 +14,7 @@ void user_sites_init(struct user_sites *sites, struct profile *profile)
 {
 	*sites = (struct user_sites){ .profile = profile };
 	binaries_init(&sites->binaries);
+	jit_frames_init(&sites->jit, profile);
 	table_init(&sites->sites, sizeof(struct known_site), offsetof(struct known_site, site));
 }
 
@@ -26,6 +28,7 @@ void user_sites_forget(struct user_sites *sites)
 	}
 	table_clear(&sites->sites);
 	binaries_trim(&sites->binaries);
+	jit_frames_forget(&sites->jit);
 }
 
 void user_sites_deinit(struct user_sites *sites)
@@ -33,11 +36,14 @@ void user_sites_deinit(struct user_sites *sites)
 	user_sites_forget(sites);
 	table_deinit(&sites->sites);
 	binaries_deinit(&sites->binaries);
+	jit_frames_deinit(&sites->jit);
 }
 
-void user_sites_enter(struct user_sites *sites, const struct address_space *space, uint32_t tid)
+void user_sites_enter(struct user_sites *sites, const struct process *process, uint32_t tid,
+		      uint64_t time)
 {
-	sites->space = space;
+	sites->process = process;
+	sites->time = time;
 	sites->last_mapping = NULL;
 	sites->tid = tid;
 }
@@ -49,7 +55,7 @@ static uint32_t intern_object(struct user_sites *sites, const struct binary *bin
 	struct object object = {
 		.path = string_table_intern(to, string_table_text(from, binary->key.path)),
 		.build_id = string_table_intern(to, string_table_text(from, binary->build_id)),
-		.kind = binary->key.kind == BINARY_ANONYMOUS ? OBJECT_JIT : OBJECT_USER,
+		.kind = OBJECT_USER,
 	};
 
 	return table_intern(&sites->profile->objects, &object);
@@ -71,11 +77,11 @@ static void describe_from_tables(struct profile *profile, const struct binary_co
 	if (!elf_file_address(&contents->file, frame->offset, &address))
 		return;
 	site->rule = unwind_table_rule(&contents->unwind, address, &function);
-	symbol = symbol_table_find(&contents->symbols, address, function);
+	symbol = file_names_find(&contents->names, address, function);
 	/* A handler returns to the first byte of the trampoline, whose table begins a byte early.
 	 */
 	if (!symbol && site->rule.is_signal_frame)
-		symbol = symbol_table_find(&contents->symbols, address + 1, function + 1);
+		symbol = file_names_find(&contents->names, address + 1, function + 1);
 	if (symbol) {
 		name = demangle(symbol->name);
 		frame->name = string_table_intern(&profile->strings, name);
@@ -96,16 +102,19 @@ static struct site describe(struct user_sites *sites, uint32_t id, const struct 
 			       .object = intern_object(sites, binary) };
 	struct site site = { .rule.kind = RULE_NO_FILE };
 
-	if (contents) {
+	if (contents)
 		describe_from_tables(sites->profile, contents, &site, &frame);
-	} else if (binary->key.kind == BINARY_ANONYMOUS) {
-		site.rule.kind = RULE_GUESS;
-		frame.function = 0;
-	} else if (binary->is_unusable) {
+	else if (binary->is_unusable)
 		site.rule.kind = RULE_NO_INFO;
-	}
 	site.frame = table_intern(&sites->profile->frames, &frame);
 	return site;
+}
+
+/* A JIT that maps its code twice, to write and to run, keeps it in a memfd. */
+static bool is_jit_code(const struct binary *binary, const struct mapping *mapping)
+{
+	return binary->key.kind == BINARY_ANONYMOUS ||
+	       (binary->is_unusable && text_starts_with(mapping->file->path, "/memfd:"));
 }
 
 const struct site *user_sites_find(void *context, uint64_t address)
@@ -116,14 +125,18 @@ const struct site *user_sites_find(void *context, uint64_t address)
 	uint32_t count = sites->sites.count, id;
 
 	if (!mapping || address < mapping->start || address >= mapping->end) {
-		mapping = sites->last_mapping = address_space_find(sites->space, address);
+		mapping = sites->last_mapping = address_space_find(&sites->process->space, address);
 		if (!mapping)
 			return NULL;
 	}
 	key.binary = binaries_identify(&sites->binaries, sites->tid, mapping);
-	key.offset = address;
-	if (binaries_get(&sites->binaries, key.binary)->key.kind != BINARY_ANONYMOUS)
-		key.offset += mapping->offset - mapping->start;
+	if (is_jit_code(binaries_get(&sites->binaries, key.binary), mapping)) {
+		sites->jit_site.rule.kind = RULE_GUESS;
+		sites->jit_site.frame = jit_frames_find(&sites->jit, sites->process, sites->tid,
+							mapping, address, sites->time);
+		return &sites->jit_site;
+	}
+	key.offset = address - mapping->start + mapping->offset;
 
 	id = table_intern(&sites->sites, &key);
 	known = table_row(&sites->sites, id);

@@ -5,16 +5,20 @@
 
 #include "profile/profile.h"
 #include "record/binaries.h"
+#include "record/jit_frames.h"
 #include "unwind/unwinder.h"
 
 struct user_sites {
 	struct profile *profile;
 	struct binaries binaries;
 	struct table sites;
+	struct jit_frames jit;
+	struct site jit_site;
 	/* The process in which addresses are looked up. */
-	const struct address_space *space;
+	const struct process *process;
 	const struct mapping *last_mapping;
 	uint32_t tid;
+	uint64_t time;
 };
 
 void user_sites_init(struct user_sites *sites, struct profile *profile);
@@ -24,7 +28,8 @@ void user_sites_deinit(struct user_sites *sites);
 void user_sites_forget(struct user_sites *sites);
 
 /* Call it before each unwinding. The address space must not change until that is over. */
-void user_sites_enter(struct user_sites *sites, const struct address_space *space, uint32_t tid);
+void user_sites_enter(struct user_sites *sites, const struct process *process, uint32_t tid,
+		      uint64_t time);
 
 /* A site_finder, with the user_sites as its context. */
 const struct site *user_sites_find(void *sites, uint64_t address);
