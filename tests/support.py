@@ -75,6 +75,14 @@ class Profile:
         return {frames[0] for frames, _ in self.stacks}
 
 
+def assert_whole(profile, *names):
+    """A few samples fall in start-up and exit; many more in a guest, where those are slow."""
+    within = profile.through(names[-1])
+    assert within.total > 0.5 * profile.total > 50
+    assert within.percent(*names) > 99
+    assert within.percent("[truncated]") < 1
+
+
 def wait_until(condition, seconds=120):
     end = time.monotonic() + seconds
     while not condition():

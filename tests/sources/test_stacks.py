@@ -2,16 +2,8 @@
 import shutil
 
 import pytest
-from support import (SHAPES, SPLIT, WORKLOADS, Profile, info, needs_module, needs_root, record,
-                     run)
-
-
-def assert_whole(profile, *names):
-    """A few samples fall in start-up and exit; many more in a guest, where those are slow."""
-    within = profile.through(names[-1])
-    assert within.total > 0.5 * profile.total > 50
-    assert within.percent(*names) > 99
-    assert within.percent("[truncated]") < 1
+from support import (SHAPES, SPLIT, WORKLOADS, Profile, assert_whole, info, needs_module,
+                     needs_root, record, run)
 
 
 def test_through_a_signal_handler():
@@ -19,6 +11,19 @@ def test_through_a_signal_handler():
     profile = Profile.read()
     assert_whole(profile, "handler", "spin")
     assert profile.through("spin").percent("main", "in_signal", "raise") > 99
+
+
+def test_a_signal_stack_ends_at_the_interrupted_function_and_says_why():
+    record(SHAPES, "signal-stack", 1)
+    spinning = Profile.read().through("spin")
+    assert spinning.percent("handler", "spin") == spinning.percent("[truncated]") == 100
+    assert info()["truncated_by_cause"]["other_stack"] >= spinning.total / 2
+
+
+def test_a_coroutine_is_whole_at_its_own_root():
+    record(SHAPES, "coroutine", 1)
+    assert_whole(Profile.read(), "coroutine", "spin")
+    assert all(frames.index("coroutine") == 2 for frames, _ in Profile.read().through("spin").stacks)
 
 
 def test_through_the_vdso():

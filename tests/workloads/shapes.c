@@ -15,7 +15,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
+
+#define OTHER_STACK_BYTES 65536
 
 #define KEEP __attribute__((noinline, noclone))
 
@@ -52,6 +55,35 @@ static KEEP void in_signal(void)
 	signal(SIGUSR1, handler);
 	raise(SIGUSR1);
 	sink++;
+}
+
+static KEEP void on_signal_stack(void)
+{
+	stack_t stack = { .ss_sp = malloc(OTHER_STACK_BYTES), .ss_size = OTHER_STACK_BYTES };
+
+	sigaltstack(&stack, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
+	raise(SIGUSR1);
+	sink++;
+}
+
+static KEEP void coroutine(void)
+{
+	spin();
+	sink++;
+}
+
+static KEEP void in_coroutine(void)
+{
+	ucontext_t home, away;
+
+	getcontext(&away);
+	away.uc_stack =
+		(stack_t){ .ss_sp = malloc(OTHER_STACK_BYTES), .ss_size = OTHER_STACK_BYTES };
+	away.uc_link = &home;
+	makecontext(&away, coroutine, 0);
+	swapcontext(&home, &away);
 }
 
 static KEEP void in_vdso(void)
@@ -161,11 +193,18 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} shapes[] = {
-		{ "spin", spin },	    { "signal", in_signal },
-		{ "vdso", in_vdso },	    { "kernel", in_kernel },
-		{ "hole", over_hole },	    { "thread-hole", hole_in_thread },
-		{ "realigned", realigned }, { "threads", two_threads },
-		{ "family", family },	    { "name", hostile_name },
+		{ "spin", spin },
+		{ "signal", in_signal },
+		{ "vdso", in_vdso },
+		{ "kernel", in_kernel },
+		{ "hole", over_hole },
+		{ "thread-hole", hole_in_thread },
+		{ "realigned", realigned },
+		{ "threads", two_threads },
+		{ "family", family },
+		{ "name", hostile_name },
+		{ "signal-stack", on_signal_stack },
+		{ "coroutine", in_coroutine },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(shapes) / sizeof(shapes[0]); i++) {

@@ -69,6 +69,7 @@ static struct error *read_stream(struct reading *reading, struct stream *stream)
 					 (struct sample_sink){ add_sample, reading }, &warnings);
 
 	reading->name = stream->name;
+	blame_settle(&reading->summary.blame);
 	message_notes(&warnings, &(size_t){ 0 });
 	notes_deinit(&warnings);
 	return error;
@@ -142,6 +143,7 @@ struct error *reading_convert(const struct reading_options *options, bool wants_
 		output_file_open(&output, options->output ? options->output : "-", OUTPUT_ORDINARY);
 
 	profile_init(&reading.profile);
+	summary_init(&reading.summary, &reading.profile);
 	call_tree_init(&reading.tree, &reading.profile, options->with_idle);
 	if (!error)
 		error = read_input(&reading, options->input);
@@ -153,6 +155,7 @@ struct error *reading_convert(const struct reading_options *options, bool wants_
 		error = output_file_finish(&output);
 	output_file_close(&output);
 	call_tree_deinit(&reading.tree);
+	summary_deinit(&reading.summary);
 	profile_deinit(&reading.profile);
 	return error;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/record_options.h"
 
+#include <pwd.h>
+
 #include "base/text.h"
 #include "cli/drawing.h"
 
@@ -17,6 +19,8 @@ const char record_help[] =
 	"  -p, --pid PID[,...]     running processes, and the threads and children that they "
 	"start\n"
 	"  -t, --tid TID[,...]     single threads\n"
+	"  -u, --uid USER          the processes of this user, by name or number\n"
+	"  -G, --cgroup PATH       the processes in this cgroup and below it\n"
 	"  -C, --cpu CPUS          only on these CPUs, such as 0,4-7; without -p or -t, implies "
 	"-a\n\n"
 	"How:\n"
@@ -41,6 +45,8 @@ static const struct option known_options[] = {
 	{ "all-cpus", no_argument, NULL, 'a' },
 	{ "pid", required_argument, NULL, 'p' },
 	{ "tid", required_argument, NULL, 't' },
+	{ "uid", required_argument, NULL, 'u' },
+	{ "cgroup", required_argument, NULL, 'G' },
 	{ "cpu", required_argument, NULL, 'C' },
 	{ "freq", required_argument, NULL, 'F' },
 	{ "duration", required_argument, NULL, 'd' },
@@ -69,6 +75,26 @@ static struct error *take_ids(id_array *ids, const char *what, const char *list)
 		array_push(ids, id);
 		next += strspn(next, separators);
 	} while (*next);
+	return NULL;
+}
+
+static struct error *take_user(struct origin_filter *filter, const char *name)
+{
+	const char *end = name;
+	const struct passwd *entry;
+	uint64_t number;
+
+	if (filter->has_user)
+		return error_advise(error_usage("only one user can be named"),
+				    "use -a for all of them");
+	filter->has_user = true;
+	if (text_take_number(&end, UINT32_MAX - 1, &number) && !*end)
+		filter->user = number;
+	else if ((entry = getpwnam(name)))
+		filter->user = entry->pw_uid;
+	else
+		return error_advise(error_create("cannot sample the user %s: no such user", name),
+				    "give a name from getent passwd, or a number");
 	return NULL;
 }
 
@@ -134,6 +160,13 @@ static struct error *take_option(void *context, int option, const char *value)
 		return take_ids(&request->processes, "process", value);
 	case 't':
 		return take_ids(&request->threads, "thread", value);
+	case 'u':
+		return take_user(&options->run.filter, value);
+	case 'G':
+		if (options->cgroup)
+			return error_advise(error_usage("only one cgroup can be named"),
+					    "name one that holds them all");
+		return cgroup_resolve(value, &options->cgroup);
 	case 'C':
 		if (cpus_parse(&request->cpus, value))
 			return NULL;
@@ -192,6 +225,10 @@ static char *describe_target(const struct run_options *run)
 	describe_ids(out, "thread", "threads", &run->request.threads);
 	if (request_takes_all(&run->request))
 		fputs(run->command && !run->all ? run->command[0] : "all processes", out);
+	if (run->filter.has_user)
+		fprintf(out, " of user %u", run->filter.user);
+	if (run->filter.cgroup)
+		fprintf(out, " in %s", run->filter.cgroup);
 	if (*cpus)
 		fprintf(out, " on CPU %s", cpus);
 	fclose(out);
@@ -202,10 +239,11 @@ static struct error *settle_target(struct run_options *run)
 {
 	bool has_tasks = !request_takes_all(&run->request);
 
+	run->all = run->all || run->filter.has_user || run->filter.cgroup;
 	if (run->all && has_tasks)
-		return error_advise(
-			error_usage("-a samples everything, so it doesn't go with -p or -t"),
-			"leave out one of them");
+		return error_advise(error_usage("-a, -u or --cgroup looks at the whole host, so it "
+						"doesn't go with -p or -t"),
+				    "leave out one of them");
 	run->all = run->all || (!has_tasks && cpus_count(&run->request.cpus));
 	if (!run->all && !has_tasks && !run->command)
 		return error_advise(error_usage("there is nothing to record"),
@@ -232,6 +270,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 		return error_advise(
 			error_usage("'%s' looks like one more id, not a command", argv[optind]),
 			"join ids with commas, or quote the list: -p \"$(pidof NAME)\"");
+	run->filter.cgroup = options->cgroup;
 	error = settle_target(run);
 	if (error)
 		return error;
@@ -251,4 +290,5 @@ void record_options_deinit(struct record_options *options)
 	array_deinit(&options->run.request.threads);
 	free(options->data_path);
 	free(options->description);
+	free(options->cgroup);
 }

@@ -13,6 +13,7 @@ struct record_options {
 	bool quiet;
 	char *data_path;
 	char *description;
+	char *cgroup;
 };
 
 /* The options must begin zeroed, and are to be deinitialised even if this fails. */

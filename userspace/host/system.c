@@ -68,6 +68,25 @@ uint64_t system_memory_bytes(void)
 	return (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
+char *system_distribution(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/etc/os-release", "re");
+	char line[256], id[64] = "", like[128] = "";
+
+	while (file && fgets(line, sizeof(line), file)) {
+		const char *value = line + strcspn(line, "=");
+		int length;
+
+		value += strspn(value, "=\"'");
+		length = (int)strcspn(value, "\"'\r\n");
+		if (text_starts_with(line, "ID="))
+			snprintf(id, sizeof(id), "%.*s", length, value);
+		else if (text_starts_with(line, "ID_LIKE="))
+			snprintf(like, sizeof(like), " %.*s", length, value);
+	}
+	return string_format("%s%s", id, like);
+}
+
 void system_raise_descriptor_limit(void)
 {
 	struct rlimit limit = { 0, 0 };

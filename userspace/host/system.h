@@ -22,6 +22,9 @@ uint64_t system_timer_resolution(void);
 
 uint64_t system_memory_bytes(void);
 
+/* Returns os-release's ID and ID_LIKE, such as "centos rhel fedora", to be freed. */
+char *system_distribution(void);
+
 /* Raises this process's limit on descriptors as far as it may. */
 void system_raise_descriptor_limit(void);
 

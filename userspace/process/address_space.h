@@ -21,6 +21,7 @@ struct mapped_file {
 	/* For the user of the address space to remember what it found out. */
 	uint32_t cookie;
 	uint32_t cookie_epoch;
+	uint64_t cookie_expiry;
 	char path[];
 };
 

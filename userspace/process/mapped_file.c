@@ -8,7 +8,10 @@
 #include <sys/vfs.h>
 
 #include "base/clock.h"
-#include "process/proc.h"
+#include "base/text.h"
+#include "process/root.h"
+
+#define MAX_DESCRIPTORS 1024
 
 #define BTRFS_TYPE     0x9123683e
 #define EXT_TYPE       0xef53
@@ -80,23 +83,9 @@ static bool written_since(const struct stat *status, uint64_t time)
 	return changed > then && changed <= now && clock_from_timespec(status->st_mtim) > then;
 }
 
-/* Opening a FIFO or a device can block or act, so the kind is checked through O_PATH first. */
-static int open_regular(const char *path, struct stat *status)
+/* Passes the descriptor on if it is the file, and closes it if not. */
+static int verified(int descriptor, const struct mapped_file *file, const struct stat *status)
 {
-	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
-	AUTO_FREE char *again = string_format("/proc/self/fd/%d", handle);
-
-	if (handle < 0 || fstat(handle, status) || !S_ISREG(status->st_mode))
-		return -1;
-	return open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-/* Frees the path. */
-static int try_path(char *path, const struct mapped_file *file, struct stat *status)
-{
-	int descriptor = open_regular(path, status);
-
-	free(path);
 	if (descriptor < 0 || (has_identity(descriptor, status, &file->identity) &&
 			       !written_since(status, file->time)))
 		return descriptor;
@@ -104,19 +93,64 @@ static int try_path(char *path, const struct mapped_file *file, struct stat *sta
 	return -1;
 }
 
+/* Frees the link. */
+static int try_link(char *link, const struct mapped_file *file, struct stat *status)
+{
+	int descriptor = root_open_link(link, status);
+
+	free(link);
+	return verified(descriptor, file, status);
+}
+
+static int try_root(uint32_t tid, const struct mapped_file *file, struct stat *status)
+{
+	AUTO_CLOSE int root = root_open(tid);
+
+	return verified(root_open_file(root, file->path, status), file, status);
+}
+
+/* For a user who may not use map_files, this is the only way to a memfd. */
+static int try_descriptors(uint32_t tid, const struct mapped_file *file, struct stat *status)
+{
+	id_array numbers = { 0 };
+	int descriptor = -1;
+
+	proc_list_descriptors(tid, &numbers);
+	for (size_t i = 0; descriptor < 0 && i < MIN(numbers.count, MAX_DESCRIPTORS); i++) {
+		AUTO_FREE char *link = string_format("/proc/%u/fd/%u", tid, numbers.items[i]);
+
+		if (!stat(link, status) && status->st_ino == file->identity.inode)
+			descriptor = try_link(string_copy(link), file, status);
+	}
+	array_deinit(&numbers);
+	return descriptor;
+}
+
+/* perf_event gives a path within the process's root; /proc gives it within ours, if it can. */
 int mapped_file_open(uint32_t tid, const struct mapping *mapping, struct stat *status)
 {
 	const struct mapped_file *file = mapping->file;
-	int descriptor = try_path(string_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
+	int descriptor = try_link(string_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
 						mapping->start, mapping->end),
 				  file, status);
 
 	if (descriptor < 0)
-		descriptor =
-			try_path(string_format("/proc/%u/root%s", tid, file->path), file, status);
+		descriptor = try_root(tid, file, status);
 	if (descriptor < 0)
-		descriptor = try_path(string_copy(file->path), file, status);
+		descriptor = try_root(0, file, status);
 	if (descriptor < 0)
-		descriptor = try_path(string_format("/proc/%u/exe", tid), file, status);
+		descriptor = try_link(string_format("/proc/%u/exe", tid), file, status);
+	if (descriptor < 0 && text_starts_with(file->path, "/memfd:"))
+		descriptor = try_descriptors(tid, file, status);
+	return descriptor;
+}
+
+int mapped_file_open_by_lineage(const struct lineage *lineage, const struct mapping *mapping,
+				struct stat *status)
+{
+	int descriptor = -1;
+
+	for (size_t i = 0; descriptor < 0 && i < LINEAGE_LENGTH && lineage->pids[i]; i++)
+		descriptor = mapped_file_open(lineage->pids[i], mapping, status);
 	return descriptor;
 }

@@ -5,9 +5,13 @@
 
 #include <sys/stat.h>
 
-#include "process/address_space.h"
+#include "process/tasks.h"
 
-/* Returns a descriptor of a regular file and fills in status; or returns -1. */
+/* Both return a descriptor of a regular file and fill in status; or return -1. */
 int mapped_file_open(uint32_t tid, const struct mapping *mapping, struct stat *status);
+
+/* Once the process has exited, its root is still to be had through its ancestors. */
+int mapped_file_open_by_lineage(const struct lineage *lineage, const struct mapping *mapping,
+				struct stat *status);
 
 #endif

@@ -38,6 +38,13 @@ void proc_list_threads(uint32_t pid, id_array *tids)
 	list_numbers(path, tids);
 }
 
+void proc_list_descriptors(uint32_t pid, id_array *numbers)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/fd", pid);
+
+	list_numbers(path, numbers);
+}
+
 /* These files give all that they have in one read. Returns the length, or 0. */
 static size_t read_small(const char *path, char *text, size_t size)
 {

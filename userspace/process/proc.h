@@ -9,9 +9,10 @@
 
 #define THREAD_NAME_BYTES 16
 
-/* Both append. A process that has gone has no threads. */
+/* These append. A process that has gone has no threads or descriptors. */
 void proc_list_processes(id_array *pids);
 void proc_list_threads(uint32_t pid, id_array *tids);
+void proc_list_descriptors(uint32_t pid, id_array *numbers);
 
 struct proc_status {
 	char name[THREAD_NAME_BYTES];

@@ -136,6 +136,9 @@ void tasks_fork(struct tasks *tasks, uint32_t parent_pid, uint32_t parent_tid, u
 	set_name(child->name, thread.name);
 	child->epoch = parent->epoch;
 	child->read_at = 0;
+	child->lineage.pids[0] = parent_pid;
+	memcpy(child->lineage.pids + 1, parent->lineage.pids,
+	       (LINEAGE_LENGTH - 1) * sizeof(uint32_t));
 	child->serial = ++tasks->last_serial;
 }
 

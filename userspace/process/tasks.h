@@ -9,6 +9,13 @@
 #include "base/table.h"
 #include "process/proc.h"
 
+#define LINEAGE_LENGTH 6
+
+/* The nearest ancestors whose forks were seen, the parent first. The rest are 0. */
+struct lineage {
+	uint32_t pids[LINEAGE_LENGTH];
+};
+
 struct process {
 	uint32_t pid;
 	uint32_t epoch; /* its mappings are in doubt unless this is the tasks' */
@@ -16,6 +23,7 @@ struct process {
 	uint64_t serial;  /* of this program in this process: a fork or an exec takes a new one */
 	uint64_t read_at; /* when its mappings last came from /proc */
 	char name[THREAD_NAME_BYTES];
+	struct lineage lineage;
 	struct address_space space;
 };
 

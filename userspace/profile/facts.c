@@ -19,6 +19,7 @@ const char *const number_fact_keys[NUMBER_FACT_COUNT] = {
 	[FACT_DURATION] = "duration",
 	[FACT_LOST] = "lost",
 	[FACT_MISSED] = "missed",
+	[FACT_GAPS] = "gaps",
 	[FACT_TARGET_CPU_TIME] = "target_cpu_time",
 	[FACT_RECORDER_CPU_TIME] = "recorder_cpu_time",
 	[FACT_RECORDER_MEMORY] = "recorder_memory",

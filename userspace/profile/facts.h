@@ -24,6 +24,8 @@ enum number_fact {
 	FACT_DURATION,
 	FACT_LOST,
 	FACT_MISSED,
+	FACT_GAPS, /* how often records of mappings may have been missed, and /proc was read instead
+		    */
 	FACT_TARGET_CPU_TIME, /* 0 if it was not measured */
 	FACT_RECORDER_CPU_TIME,
 	FACT_RECORDER_MEMORY,

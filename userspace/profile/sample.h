@@ -19,7 +19,8 @@ enum cut {
 	CUT_TOO_DEEP = 9,
 	CUT_KERNEL = 10,
 	CUT_DAMAGED = 11,
-	CUT_OTHER = 12, /* a cause that a later release has added */
+	CUT_OTHER_STACK = 12,
+	CUT_OTHER = 13, /* a cause that a later release has added */
 	CUT_COUNT,
 };
 

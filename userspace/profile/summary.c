@@ -2,20 +2,67 @@
 #include "profile/summary.h"
 
 const struct cut_description cut_descriptions[CUT_COUNT] = {
-	[CUT_STACK_LIMIT] = { "stack_limit", "the stack was deeper than the part copied" },
-	[CUT_STACK_UNREADABLE] = { "stack_unreadable", "part of the stack was not in memory, or "
-						       "kernel.numa_balancing had hidden it" },
-	[CUT_NO_MAPPING] = { "no_mapping", "an address was in no known code" },
-	[CUT_NO_FILE] = { "no_file", "the code's file was gone, changed or unreadable" },
-	[CUT_NO_UNWIND_INFO] = { "no_unwind_info", "the code has no unwind table" },
-	[CUT_BAD_UNWIND_INFO] = { "bad_unwind_info", "an unwind rule could not be followed" },
-	[CUT_NO_FRAME_POINTER] = { "no_frame_pointer", "the code keeps no frame pointer" },
-	[CUT_NO_REGISTERS] = { "no_registers", "the kernel had not saved the registers" },
-	[CUT_TOO_DEEP] = { "too_deep", "the stack has too many frames" },
-	[CUT_KERNEL] = { "kernel", "the kernel's unwinder stopped early" },
-	[CUT_DAMAGED] = { "damaged", "the callers were in a damaged part of the recording" },
-	[CUT_OTHER] = { "other", "a cause that only a newer ksampler knows" },
+	[CUT_STACK_LIMIT] = { "stack_limit", "the stack was deeper than the part copied",
+			      "none: a stack is copied up to 512 KiB, or 32 KiB if its top is not "
+			      "known" },
+	[CUT_STACK_UNREADABLE] = { "stack_unreadable", "part of the stack could not be read",
+				   "see whether it is swapped out, or hidden by "
+				   "kernel.numa_balancing; the module passes over untouched "
+				   "pages" },
+	[CUT_NO_MAPPING] = { "no_mapping", "an address was in no known code",
+			     "record as root, and outside any container" },
+	[CUT_NO_FILE] = { "no_file", "the code's file was gone, changed or unreadable",
+			  "record as root, which can read a deleted file while its process lives" },
+	[CUT_NO_UNWIND_INFO] = { "no_unwind_info", "the code has no unwind table",
+				 "build it with -fasynchronous-unwind-tables" },
+	[CUT_BAD_UNWIND_INFO] = { "bad_unwind_info", "an unwind rule could not be followed",
+				  "correct the .cfi directives of its assembly" },
+	[CUT_NO_FRAME_POINTER] = { "no_frame_pointer", "the code keeps no frame pointer",
+				   "have it keep one: -fno-omit-frame-pointer, or for Java "
+				   "-XX:+PreserveFramePointer" },
+	[CUT_NO_REGISTERS] = { "no_registers", "the kernel had not saved the registers",
+			       "none: this kernel saves only some of them" },
+	[CUT_TOO_DEEP] = { "too_deep", "the stack has too many frames",
+			   "record without --call-graph fp, if you used it" },
+	[CUT_KERNEL] = { "kernel", "the kernel's unwinder stopped early", "none" },
+	[CUT_DAMAGED] = { "damaged", "the callers were in a damaged part of the recording",
+			  "copy the recording again" },
+	[CUT_OTHER_STACK] = { "other_stack", "the callers are on another stack",
+			      "none: one stack is copied, and this was a signal stack or a "
+			      "runtime's own" },
+	[CUT_OTHER] = { "other", "a cause that only a newer ksampler knows",
+			"read it with a newer ksampler" },
 };
+
+void summary_init(struct summary *summary, const struct profile *profile)
+{
+	memset(summary, 0, sizeof(*summary));
+	summary->profile = profile;
+	blame_init(&summary->blame, profile);
+	table_init(&summary->cgroups, sizeof(struct cgroup_count), sizeof(uint32_t));
+}
+
+void summary_deinit(struct summary *summary)
+{
+	blame_deinit(&summary->blame);
+	table_deinit(&summary->cgroups);
+}
+
+void summary_forget(struct summary *summary)
+{
+	blame_settle(&summary->blame);
+	table_clear(&summary->cgroups);
+}
+
+static void count_cgroup(struct summary *summary, const struct thread *thread)
+{
+	struct cgroup_count *count =
+		table_row(&summary->cgroups, table_intern(&summary->cgroups, &thread->cgroup));
+
+	count->container = thread->container;
+	count->unit = thread->unit;
+	count->samples++;
+}
 
 void summary_add(void *context, const struct sample *sample)
 {
@@ -26,6 +73,8 @@ void summary_add(void *context, const struct sample *sample)
 		summary->idle_weight += sample->weight;
 		return;
 	}
+	blame_add(&summary->blame, sample);
+	count_cgroup(summary, profile_thread(summary->profile, sample->thread));
 	summary->samples++;
 	summary->weight += sample->weight;
 	summary->by_cut[sample->cut]++;

@@ -3,9 +3,18 @@
 #ifndef KSAMPLER_PROFILE_SUMMARY_H
 #define KSAMPLER_PROFILE_SUMMARY_H
 
-#include "profile/sample.h"
+#include "profile/blame.h"
+
+/* The strings are the profile's. */
+struct cgroup_count {
+	uint32_t cgroup;
+	uint32_t container;
+	uint32_t unit;
+	uint64_t samples;
+};
 
 struct summary {
+	const struct profile *profile;
 	uint64_t samples; /* idle ones apart, here and below */
 	double weight;
 	uint64_t truncated;
@@ -13,14 +22,23 @@ struct summary {
 	uint64_t guessed;
 	uint64_t idle_samples;
 	double idle_weight;
+	struct blame blame;
+	struct table cgroups; /* since the profile last forgot its ids */
 };
 
-/* A sample_sink function; the context is a summary that began zeroed. */
+void summary_init(struct summary *summary, const struct profile *profile);
+void summary_deinit(struct summary *summary);
+
+/* A sample_sink function, with the summary as its context. Settle its blame afterwards. */
 void summary_add(void *summary, const struct sample *sample);
+
+/* Call it before the profile forgets its ids. */
+void summary_forget(struct summary *summary);
 
 struct cut_description {
 	const char *key; /* in JSON */
 	const char *cause;
+	const char *remedy;
 };
 
 extern const struct cut_description cut_descriptions[CUT_COUNT];

@@ -8,6 +8,7 @@
 
 #define MAX_BYTES_HELD (128 * MIB)
 #define MAX_BINARIES   20000
+#define RETRY_INTERVAL (200 * MILLISECOND)
 
 void binaries_init(struct binaries *binaries)
 {
@@ -84,10 +85,21 @@ static bool is_program(const char *path)
 	return *name != '[' && (!strstr(name, ".so") || text_starts_with(name, "ld-"));
 }
 
-static void load(struct binaries *binaries, struct binary *binary, int descriptor, uint32_t tid)
+static int open_root(const struct viewpoint *viewpoint)
+{
+	const uint32_t *ancestors = viewpoint->process->lineage.pids;
+	int root = root_open(viewpoint->tid);
+
+	for (size_t i = 0; root < 0 && i < LINEAGE_LENGTH && ancestors[i]; i++)
+		root = root_open(ancestors[i]);
+	return root;
+}
+
+static void load(struct binaries *binaries, struct binary *binary, int descriptor,
+		 const struct viewpoint *viewpoint)
 {
 	const char *path = string_table_text(&binaries->strings, binary->key.path);
-	AUTO_CLOSE int own_root = root_open(tid);
+	AUTO_CLOSE int own_root = open_root(viewpoint);
 	AUTO_CLOSE int host_root = root_open(0);
 	struct binary_contents *contents = memory_zeroed(1, sizeof(*contents));
 	struct elf_file *file = &contents->file;
@@ -103,6 +115,7 @@ static void load(struct binaries *binaries, struct binary *binary, int descripto
 	file_names_init(&contents->names, file,
 			&(struct debug_search){ path, (int[]){ own_root, host_root }, 2 });
 	unwind_table_init(&contents->unwind, file, is_program(path));
+	go_table_init(&contents->go, file);
 	build_id = elf_file_build_id(file);
 	elf_file_release_descriptor(file);
 
@@ -113,7 +126,8 @@ static void load(struct binaries *binaries, struct binary *binary, int descripto
 }
 
 /* Finds what is mapped, and loads it while its file is open. */
-static uint32_t open_binary(struct binaries *binaries, uint32_t tid, const struct mapping *mapping)
+static uint32_t open_binary(struct binaries *binaries, const struct viewpoint *viewpoint,
+			    const struct mapping *mapping)
 {
 	const struct mapped_file *file = mapping->file;
 	const char *path = file->path;
@@ -127,7 +141,9 @@ static uint32_t open_binary(struct binaries *binaries, uint32_t tid, const struc
 	} else if (mapped_file_is_anonymous(file)) {
 		wanted.key.kind = BINARY_ANONYMOUS;
 		path = "";
-	} else if ((descriptor = mapped_file_open(tid, mapping, &status)) >= 0) {
+	} else if ((descriptor = mapped_file_open(viewpoint->tid, mapping, &status)) >= 0 ||
+		   (descriptor = mapped_file_open_by_lineage(&viewpoint->process->lineage, mapping,
+							     &status)) >= 0) {
 		wanted.key = (__typeof__(wanted.key)){ status.st_dev,
 						       status.st_ino,
 						       status.st_size,
@@ -140,26 +156,33 @@ static uint32_t open_binary(struct binaries *binaries, uint32_t tid, const struc
 	binary = binaries_get(binaries, id);
 	if (!binary->contents && !binary->is_unusable &&
 	    (descriptor >= 0 || wanted.key.kind == BINARY_VDSO))
-		load(binaries, binary, descriptor, tid);
+		load(binaries, binary, descriptor, viewpoint);
 	return id;
 }
 
-uint32_t binaries_identify_anew(struct binaries *binaries, uint32_t tid,
+uint32_t binaries_identify_anew(struct binaries *binaries, const struct viewpoint *viewpoint,
 				const struct mapping *mapping)
 {
-	mapping->file->cookie = open_binary(binaries, tid, mapping);
+	mapping->file->cookie = open_binary(binaries, viewpoint, mapping);
 	mapping->file->cookie_epoch = binaries->epoch;
+	/* A child that has exited may have failed to find what its parent can. */
+	mapping->file->cookie_expiry =
+		binaries_get(binaries, mapping->file->cookie)->key.kind == BINARY_MISSING ?
+			clock_now() + RETRY_INTERVAL :
+			UINT64_MAX;
 	return mapping->file->cookie;
 }
 
 const struct binary_contents *binaries_contents(struct binaries *binaries, uint32_t id,
-						uint32_t tid, const struct mapping *mapping)
+						const struct viewpoint *viewpoint,
+						const struct mapping *mapping)
 {
 	struct binary *binary = binaries_get(binaries, id);
 
 	if (!binary->contents && !binary->is_unusable &&
 	    (binary->key.kind == BINARY_FILE || binary->key.kind == BINARY_VDSO))
-		binary = binaries_get(binaries, binaries_identify_anew(binaries, tid, mapping));
+		binary = binaries_get(binaries,
+				      binaries_identify_anew(binaries, viewpoint, mapping));
 	binary->last_use = ++binaries->uses;
 	return binary->contents;
 }

@@ -8,14 +8,23 @@
 
 #include "base/string_table.h"
 #include "base/table.h"
-#include "process/address_space.h"
+#include "process/tasks.h"
 #include "symbols/file_names.h"
+#include "symbols/go_table.h"
 #include "unwind/unwind_table.h"
+
+/* A sampled thread, through which files are looked for, and the time of its sample. */
+struct viewpoint {
+	const struct process *process;
+	uint32_t tid;
+	uint64_t time;
+};
 
 struct binary_contents {
 	struct elf_file file;
 	struct file_names names;
 	struct unwind_table unwind;
+	struct go_table go;
 };
 
 enum binary_kind {
@@ -51,21 +60,24 @@ void binaries_deinit(struct binaries *binaries);
 /* Makes all ids void if there are very many. Call it only when nothing else holds one. */
 void binaries_trim(struct binaries *binaries);
 
-uint32_t binaries_identify_anew(struct binaries *binaries, uint32_t tid,
+uint32_t binaries_identify_anew(struct binaries *binaries, const struct viewpoint *viewpoint,
 				const struct mapping *mapping);
 
-/* The id of what is mapped here. tid is a thread of the process, through which to look. */
-static inline uint32_t binaries_identify(struct binaries *binaries, uint32_t tid,
+/* The id of what is mapped here. */
+static inline uint32_t binaries_identify(struct binaries *binaries,
+					 const struct viewpoint *viewpoint,
 					 const struct mapping *mapping)
 {
-	return mapping->file->cookie_epoch == binaries->epoch ?
+	return mapping->file->cookie_epoch == binaries->epoch &&
+			       viewpoint->time < mapping->file->cookie_expiry ?
 		       mapping->file->cookie :
-		       binaries_identify_anew(binaries, tid, mapping);
+		       binaries_identify_anew(binaries, viewpoint, mapping);
 }
 
 /* Reads the tables again if need be. They last until the next call; NULL if there are none. */
 const struct binary_contents *binaries_contents(struct binaries *binaries, uint32_t id,
-						uint32_t tid, const struct mapping *mapping);
+						const struct viewpoint *viewpoint,
+						const struct mapping *mapping);
 
 static inline struct binary *binaries_get(const struct binaries *binaries, uint32_t id)
 {

@@ -21,6 +21,7 @@ void pipeline_init(struct pipeline *pipeline, struct profile *profile, struct sa
 	tasks_init(&pipeline->tasks);
 	user_sites_init(&pipeline->user, profile);
 	kernel_sites_init(&pipeline->kernel, profile);
+	origins_init(&pipeline->origins, profile);
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
@@ -28,6 +29,7 @@ void pipeline_deinit(struct pipeline *pipeline)
 	tasks_deinit(&pipeline->tasks);
 	user_sites_deinit(&pipeline->user);
 	kernel_sites_deinit(&pipeline->kernel);
+	origins_deinit(&pipeline->origins);
 	array_deinit(&pipeline->unwinding.frames);
 	array_deinit(&pipeline->kernel_frames);
 }
@@ -48,6 +50,7 @@ void pipeline_forget(struct pipeline *pipeline)
 	profile_forget_ids(pipeline->profile);
 	user_sites_forget(&pipeline->user);
 	kernel_sites_forget(&pipeline->kernel);
+	origins_forget(&pipeline->origins);
 }
 
 /* perf_event gives pid 0 to the idle task, but also to every task outside our pid namespace. */
@@ -63,14 +66,16 @@ static bool is_idle_task(const struct pipeline *pipeline, const struct event *ev
 }
 
 static uint32_t intern_thread(struct pipeline *pipeline, const struct event *event,
-			      const struct process *process, bool idle_task)
+			      const struct process *process, const struct known_origin *origin,
+			      bool idle_task)
 {
 	struct string_table *strings = &pipeline->profile->strings;
 	/* Asked even if the sample has the name, so that the thread keeps its process known. */
 	const char *name = process ? tasks_thread_name(&pipeline->tasks, event->pid,
 						       event->tid ? event->tid : event->pid) :
 				     NULL;
-	struct thread thread = { event->pid, event->tid };
+	struct thread thread = { event->pid, event->tid, .cgroup = origin->cgroup,
+				 .container = origin->container, .unit = origin->unit };
 
 	if (idle_task)
 		name = "swapper";
@@ -124,8 +129,12 @@ static void handle_sample(struct pipeline *pipeline, const struct event *event)
 	struct process *process =
 		event->pid ? tasks_process(&pipeline->tasks, event->pid, event->tid) : NULL;
 	struct sample sample = { .weight = from->weight, .cpu = from->cpu };
+	struct known_origin origin = origins_find(&pipeline->origins, process, event->time);
 	unsigned int roles;
 	bool idle_task;
+
+	if (!origin.is_wanted)
+		return;
 
 	pipeline->kernel_frames.count = 0;
 	roles = kernel_sites_name(&pipeline->kernel, from->kernel_frames, from->kernel_frame_count,
@@ -149,7 +158,7 @@ static void handle_sample(struct pipeline *pipeline, const struct event *event)
 		sample.flags |= SAMPLE_GUESSED;
 	sample.time = MAX(event->time, pipeline->start_time) - pipeline->start_time;
 	sample.cut = user->cut;
-	sample.thread = intern_thread(pipeline, event, process, idle_task);
+	sample.thread = intern_thread(pipeline, event, process, &origin, idle_task);
 	sample.stack =
 		push_frames(pipeline->profile, push_frames(pipeline->profile, 0, &user->frames),
 			    &pipeline->kernel_frames);
@@ -185,6 +194,7 @@ void pipeline_handle(void *context, const struct event *event)
 	case EVENT_GAP:
 		pipeline->awaited_pid = 0;
 		tasks_doubt(tasks);
+		pipeline->profile->facts.numbers[FACT_GAPS]++;
 		break;
 	}
 }

@@ -5,6 +5,7 @@
 
 #include "process/tasks.h"
 #include "record/kernel_sites.h"
+#include "record/origins.h"
 #include "record/user_sites.h"
 #include "source/event.h"
 
@@ -18,6 +19,7 @@ struct pipeline {
 	struct tasks tasks;
 	struct user_sites user;
 	struct kernel_sites kernel;
+	struct origins origins;
 	struct unwinding unwinding;
 	id_array kernel_frames;
 	bool sees_all_pids;

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <sys/utsname.h>
 
+#include "host/system.h"
+
 /* With the wait of a step, this keeps what a kill can lose well under a second. */
 #define FLUSH_INTERVAL (400 * MILLISECOND)
 #define SWEEP_INTERVAL (2 * SECOND)
@@ -46,6 +48,7 @@ static void handle_event(void *context, const struct event *event)
 	recorder->handled_until = MAX(recorder->handled_until, event->time);
 	if (pipeline_is_full(&recorder->pipeline, recorder->cpu_count)) {
 		flush(recorder);
+		summary_forget(&recorder->summary);
 		pipeline_forget(&recorder->pipeline);
 	} else if (!recorder->write_failure && recording_writer_is_full(&recorder->writer)) {
 		flush(recorder);
@@ -57,12 +60,14 @@ static void describe_recording(struct recorder *recorder)
 	const struct request *request = recorder->request;
 	struct facts *facts = &recorder->profile.facts;
 	AUTO_FREE char *cpus = cpus_format(&request->cpus);
+	AUTO_FREE char *distribution = system_distribution();
 	struct utsname system;
 
 	facts_set_text(facts, FACT_BACKEND, source_backend(recorder->source));
 	facts_set_text(facts, FACT_EVENT, "cpu-clock");
 	facts_set_text(facts, FACT_CALL_GRAPH, request->frame_pointers ? "fp" : "dwarf");
 	facts_set_text(facts, FACT_CPUS, cpus);
+	facts_set_text(facts, FACT_DISTRIBUTION, distribution);
 	facts_set_text(facts, FACT_RECORDER, "ksampler " KSAMPLER_VERSION);
 	if (!uname(&system)) {
 		facts_set_text(facts, FACT_HOST, system.nodename);
@@ -81,6 +86,7 @@ struct error *recorder_init(struct recorder *recorder, const struct request *req
 	*recorder =
 		(struct recorder){ .request = request, .cpu_count = cpus_count(&request->cpus) };
 	profile_init(&recorder->profile);
+	summary_init(&recorder->summary, &recorder->profile);
 	pipeline_init(&recorder->pipeline, &recorder->profile,
 		      (struct sample_sink){ add_sample, recorder });
 	recording_writer_init(&recorder->writer, &recorder->profile, descriptor);
@@ -103,6 +109,7 @@ void recorder_deinit(struct recorder *recorder)
 		source_destroy(recorder->source);
 	recording_writer_deinit(&recorder->writer);
 	pipeline_deinit(&recorder->pipeline);
+	summary_deinit(&recorder->summary);
 	profile_deinit(&recorder->profile);
 }
 
@@ -166,4 +173,5 @@ void recorder_finish(struct recorder *recorder)
 	drain(recorder);
 	recorder->profile.facts.numbers[FACT_FINISHED] = true;
 	flush(recorder);
+	blame_settle(&recorder->summary.blame);
 }

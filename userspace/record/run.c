@@ -133,6 +133,7 @@ static struct error *begin(struct run *run)
 
 	facts_set_text(&recorder->profile.facts, FACT_TARGET, run->options->description);
 	recorder->profile.facts.numbers[FACT_SHOW_IDLE] = run->options->show_idle;
+	recorder->pipeline.origins.filter = run->options->filter;
 	recorder_write_facts(recorder);
 	if (recorder->write_failure)
 		return explain_write(run, false);

@@ -7,10 +7,11 @@
 #include "record/recorder.h"
 
 struct run_options {
-	struct request request; /* its CPUs may be left empty, for all */
-	bool all;		/* else, with no other target, the command is the target */
-	char *const *command;	/* or NULL */
-	uint64_t duration;	/* or 0 */
+	struct request request;	     /* its CPUs may be left empty, for all */
+	bool all;		     /* else, with no other target, the command is the target */
+	char *const *command;	     /* or NULL */
+	uint64_t duration;	     /* or 0 */
+	struct origin_filter filter; /* with all */
 	bool show_idle;
 	const char *description; /* of the target */
 	const char *path;

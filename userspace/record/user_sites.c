@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "unwind/go_rules.h"
 
 struct known_site {
 	uint64_t offset;
@@ -20,12 +21,8 @@ void user_sites_init(struct user_sites *sites, struct profile *profile)
 
 void user_sites_forget(struct user_sites *sites)
 {
-	for (uint32_t id = 1; id < sites->sites.count; id++) {
-		const struct known_site *known = table_row(&sites->sites, id);
-
-		if (known->site.rule.kind == RULE_EXPRESSIONS)
-			free(known->site.rule.expressions);
-	}
+	for (uint32_t id = 1; id < sites->sites.count; id++)
+		rule_deinit(&((struct known_site *)table_row(&sites->sites, id))->site.rule);
 	table_clear(&sites->sites);
 	binaries_trim(&sites->binaries);
 	jit_frames_forget(&sites->jit);
@@ -42,10 +39,8 @@ void user_sites_deinit(struct user_sites *sites)
 void user_sites_enter(struct user_sites *sites, const struct process *process, uint32_t tid,
 		      uint64_t time)
 {
-	sites->process = process;
-	sites->time = time;
+	sites->viewpoint = (struct viewpoint){ process, tid, time };
 	sites->last_mapping = NULL;
-	sites->tid = tid;
 }
 
 static uint32_t intern_object(struct user_sites *sites, const struct binary *binary)
@@ -66,36 +61,55 @@ static bool is_outermost(const char *name)
 	return !strcmp(name, "main") || !strcmp(name, "start_thread");
 }
 
+/* Returns the name, to be freed, or NULL. */
+static char *describe_native(const struct binary_contents *contents, uint64_t address,
+			     struct rule *rule, uint64_t *function)
+{
+	const struct symbol *symbol;
+
+	*rule = unwind_table_rule(&contents->unwind, address, function);
+	/* The signal trampoline and a coroutine's root are returned to at their first byte. */
+	symbol = file_names_find(&contents->names, address, *function);
+	if (!symbol && (rule->is_signal_frame || rule->kind == RULE_PLANTED))
+		symbol = file_names_find(&contents->names, address + 1, address + 1);
+	if (!symbol)
+		return NULL;
+	*function = symbol->start;
+	return demangle(symbol->name);
+}
+
 static void describe_from_tables(struct profile *profile, const struct binary_contents *contents,
 				 struct site *site, struct frame *frame)
 {
-	const struct symbol *symbol;
 	uint64_t address, function;
+	struct go_function go;
 	AUTO_FREE char *name = NULL;
 
 	site->rule.kind = RULE_NO_INFO;
 	if (!elf_file_address(&contents->file, frame->offset, &address))
 		return;
-	site->rule = unwind_table_rule(&contents->unwind, address, &function);
-	symbol = file_names_find(&contents->names, address, function);
-	/* A handler returns to the first byte of the trampoline, whose table begins a byte early.
-	 */
-	if (!symbol && site->rule.is_signal_frame)
-		symbol = file_names_find(&contents->names, address + 1, function + 1);
-	if (symbol) {
-		name = demangle(symbol->name);
+	if (go_table_find(&contents->go, address, &go)) {
+		site->rule = go_rule(&go);
+		function = go.start;
+		name = memory_require(strndup(go.name, DEMANGLE_MAX_BYTES));
+	} else {
+		name = describe_native(contents, address, &site->rule, &function);
+	}
+	if (name) {
 		frame->name = string_table_intern(&profile->strings, name);
 		site->is_outermost = is_outermost(name);
-		function = MIN(symbol->start, address);
 	}
-	frame->function = frame->offset - MIN(address - function, frame->offset);
+	if (function > address)
+		frame->function = ++frame->offset;
+	else
+		frame->function = frame->offset - MIN(address - function, frame->offset);
 }
 
 static struct site describe(struct user_sites *sites, uint32_t id, const struct mapping *mapping,
 			    uint64_t offset)
 {
 	const struct binary_contents *contents =
-		binaries_contents(&sites->binaries, id, sites->tid, mapping);
+		binaries_contents(&sites->binaries, id, &sites->viewpoint, mapping);
 	const struct binary *binary = binaries_get(&sites->binaries, id);
 	struct frame frame = { .offset = offset,
 			       .function = offset,
@@ -120,20 +134,23 @@ static bool is_jit_code(const struct binary *binary, const struct mapping *mappi
 const struct site *user_sites_find(void *context, uint64_t address)
 {
 	struct user_sites *sites = context;
+	const struct viewpoint *viewpoint = &sites->viewpoint;
 	const struct mapping *mapping = sites->last_mapping;
 	struct known_site key, *known;
 	uint32_t count = sites->sites.count, id;
 
 	if (!mapping || address < mapping->start || address >= mapping->end) {
-		mapping = sites->last_mapping = address_space_find(&sites->process->space, address);
+		mapping = sites->last_mapping =
+			address_space_find(&viewpoint->process->space, address);
 		if (!mapping)
 			return NULL;
 	}
-	key.binary = binaries_identify(&sites->binaries, sites->tid, mapping);
+	key.binary = binaries_identify(&sites->binaries, &sites->viewpoint, mapping);
 	if (is_jit_code(binaries_get(&sites->binaries, key.binary), mapping)) {
 		sites->jit_site.rule.kind = RULE_GUESS;
-		sites->jit_site.frame = jit_frames_find(&sites->jit, sites->process, sites->tid,
-							mapping, address, sites->time);
+		sites->jit_site.frame =
+			jit_frames_find(&sites->jit, viewpoint->process, viewpoint->tid, mapping,
+					address, viewpoint->time);
 		return &sites->jit_site;
 	}
 	key.offset = address - mapping->start + mapping->offset;

@@ -14,11 +14,8 @@ struct user_sites {
 	struct table sites;
 	struct jit_frames jit;
 	struct site jit_site;
-	/* The process in which addresses are looked up. */
-	const struct process *process;
+	struct viewpoint viewpoint;
 	const struct mapping *last_mapping;
-	uint32_t tid;
-	uint64_t time;
 };
 
 void user_sites_init(struct user_sites *sites, struct profile *profile);

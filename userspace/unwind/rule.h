@@ -7,13 +7,17 @@
 #define KSAMPLER_UNWIND_RULE_H
 
 #include <elfutils/libdw.h>
+#include <stdlib.h>
 
 #include "unwind/registers_x86.h"
 
 enum rule_kind {
-	RULE_NO_FILE, /* stop: the code's file could not be read */
-	RULE_NO_INFO, /* stop: nothing describes this instruction */
-	RULE_ROOT,    /* stop: there is no caller */
+	RULE_NO_FILE,	  /* stop: the code's file could not be read */
+	RULE_NO_INFO,	  /* nothing describes it: stop, unless bp = sp proves a frame pointer */
+	RULE_ROOT,	  /* stop: there is no caller */
+	RULE_OTHER_STACK, /* stop: the caller is on another stack */
+	/* Just before a function. No call returns there: makecontext planted it, as a root. */
+	RULE_PLANTED,
 	/* CFA = base + offset; sp = CFA; ip = [CFA - 8]; preserved[i] = [CFA + 8 * saved[i]] */
 	RULE_OFFSETS,
 	/* Every register has a DWARF expression: PLT stubs, signal frames, realigned stacks. */
@@ -46,8 +50,14 @@ struct rule {
 			int16_t saved[PRESERVED_COUNT]; /* 0 for one that is still in its register
 							 */
 		};
-		struct expression_rule *expressions; /* to be freed by whoever holds the rule */
+		struct expression_rule *expressions;
 	};
 };
+
+static inline void rule_deinit(struct rule *rule)
+{
+	if (rule->kind == RULE_EXPRESSIONS)
+		free(rule->expressions);
+}
 
 #endif

@@ -15,6 +15,7 @@ struct walk {
 	bool tracks_all; /* else only ip, sp and bp, which nearly every frame makes do with */
 	bool is_return_address; /* then the instruction of interest is the call before it */
 	bool passed_outermost;
+	bool left_the_copy; /* through a signal frame, as from a signal stack */
 };
 
 /* Every step returns whether the walk goes on, and leaves the cause if it doesn't. */
@@ -32,6 +33,8 @@ static bool stop_unreadable(struct walk *walk, uint64_t address)
 
 	if (state->has_chain)
 		return stop(walk, CUT_NO_FRAME_POINTER);
+	if (walk->left_the_copy)
+		return stop(walk, CUT_OTHER_STACK);
 	if (state->copy_is_cut && last && address + sizeof(uint64_t) > last->address + last->bytes)
 		return stop(walk, CUT_STACK_LIMIT);
 	return stop(walk, CUT_STACK_UNREADABLE);
@@ -123,6 +126,8 @@ static bool step_by_expressions(struct walk *walk, const struct rule *rule)
 	    (!rule->is_signal_frame &&
 	     caller.values[REGISTER_SP] < callee->values[REGISTER_SP] + walk->is_return_address))
 		return stop(walk, CUT_BAD_UNWIND_INFO);
+	walk->left_the_copy = rule->is_signal_frame &&
+			      !user_state_read(walk->state, caller.values[REGISTER_SP], 1, &value);
 	walk->registers = caller;
 	return true;
 }
@@ -144,6 +149,20 @@ static bool step_by_guess(struct walk *walk)
 	return true;
 }
 
+/* Any caller's frame lies above sp, so only this function can have set bp to it. */
+static bool step_without_rule(struct walk *walk)
+{
+	static const struct rule framed = {
+		.kind = RULE_OFFSETS, .base = REGISTER_BP, .offset = 16, .saved = { -2 }
+	};
+	const struct registers *registers = &walk->registers;
+
+	if (!walk->is_return_address || !registers_know(registers, REGISTER_BP) ||
+	    registers->values[REGISTER_BP] != registers->values[REGISTER_SP])
+		return stop(walk, CUT_NO_UNWIND_INFO);
+	return step_by_offsets(walk, &framed);
+}
+
 static bool step(struct walk *walk, const struct rule *rule)
 {
 	switch (rule->kind) {
@@ -162,8 +181,12 @@ static bool step(struct walk *walk, const struct rule *rule)
 		return stop(walk, CUT_NONE);
 	case RULE_NO_FILE:
 		return stop(walk, CUT_NO_FILE);
+	case RULE_OTHER_STACK:
+		return stop(walk, CUT_OTHER_STACK);
+	case RULE_PLANTED:
+		return stop(walk, walk->is_return_address ? CUT_NONE : CUT_NO_UNWIND_INFO);
 	default:
-		return stop(walk, CUT_NO_UNWIND_INFO);
+		return step_without_rule(walk);
 	}
 }
 
@@ -230,6 +253,7 @@ static void run(struct walk *walk)
 	walk->registers = walk->state->registers;
 	walk->is_return_address = false;
 	walk->passed_outermost = false;
+	walk->left_the_copy = false;
 	result->frames.count = 0;
 	result->guessed = false;
 
@@ -251,7 +275,8 @@ static void run(struct walk *walk)
 			break;
 		}
 	}
-	if (result->cut == CUT_NO_FRAME_POINTER && walk->passed_outermost)
+	if ((result->cut == CUT_NO_FRAME_POINTER || result->cut == CUT_NO_UNWIND_INFO) &&
+	    walk->passed_outermost)
 		result->cut = CUT_NONE;
 }
 

@@ -15,8 +15,7 @@
 struct site {
 	struct rule rule;
 	uint32_t frame; /* passed through to the result */
-	/* main, or a thread's first function: the C library below it seldom keeps frame pointers.
-	 */
+	/* main, or a thread's first function: root enough, if the C library cannot be unwound. */
 	bool is_outermost;
 };
 

@@ -5,8 +5,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "view/culprits.h"
 
-#define LABEL "%s%-11s"
+#define CGROUPS_IN_TEXT 5
+#define LABEL		"%s%-11s"
 
 static double percent(double part, double whole)
 {
@@ -59,6 +61,11 @@ static void write_losses(FILE *out, const char *indent, const struct facts *fact
 		fprintf(out,
 			LABEL "%s periods, in which a CPU could not take the timer's interrupt\n",
 			indent, "missed", count_of(missed).text);
+	if (facts->numbers[FACT_GAPS])
+		fprintf(out,
+			LABEL "%s times, changes to processes may have been missed and /proc was "
+			      "read again\n",
+			indent, "gaps", count_of(facts->numbers[FACT_GAPS]).text);
 }
 
 static void write_truncation(FILE *out, const char *indent, const struct summary *summary)
@@ -92,6 +99,7 @@ void account_write_counts(FILE *out, const char *indent, const struct facts *fac
 			percent((double)numbers[FACT_RECORDER_CPU_TIME],
 				(double)numbers[FACT_DURATION]));
 	fprintf(out, ", %s of memory\n", text_bytes(numbers[FACT_RECORDER_MEMORY]).text);
+	culprits_write_text(out, indent, &summary->blame, summary->samples);
 }
 
 static struct short_text start_time(const struct facts *facts)
@@ -111,6 +119,58 @@ static void write_line(FILE *out, const char *label, char *text)
 	text_write(out, text);
 	fputc('\n', out);
 	free(text);
+}
+
+static int compare_cgroups(const void *left, const void *right)
+{
+	const struct cgroup_count *one = left, *other = right;
+
+	return one->samples != other->samples ? COMPARE(other->samples, one->samples) :
+						COMPARE(one->cgroup, other->cgroup);
+}
+
+/* Returns them to be freed, the busiest first, ended by one with no samples. */
+static struct cgroup_count *sorted_cgroups(const struct summary *summary)
+{
+	ARRAY(struct cgroup_count) sorted = { 0 };
+
+	for (uint32_t id = 0; id < summary->cgroups.count; id++) {
+		const struct cgroup_count *count = table_row(&summary->cgroups, id);
+
+		if (count->cgroup || !id)
+			array_push(&sorted, *count);
+	}
+	array_sort(&sorted, compare_cgroups);
+	return sorted.items;
+}
+
+static void write_cgroups(FILE *out, const struct summary *summary)
+{
+	AUTO_FREE struct cgroup_count *cgroups = sorted_cgroups(summary);
+
+	for (size_t i = 0; cgroups[i].samples && i < CGROUPS_IN_TEXT; i++)
+		write_line(
+			out, i ? "" : "cgroups",
+			string_format("%.1f%% in %s",
+				      percent((double)cgroups[i].samples, (double)summary->samples),
+				      profile_string(summary->profile, cgroups[i].cgroup)));
+}
+
+static void write_json_cgroups(FILE *out, const struct summary *summary)
+{
+	AUTO_FREE struct cgroup_count *cgroups = sorted_cgroups(summary);
+
+	fputs("  \"cgroups\": [", out);
+	for (const struct cgroup_count *count = cgroups; count->samples; count++) {
+		fprintf(out, "%s\n    {\"cgroup\": ", count == cgroups ? "" : ",");
+		text_write_json(out, profile_string(summary->profile, count->cgroup));
+		fputs(", \"container\": ", out);
+		text_write_json(out, profile_string(summary->profile, count->container));
+		fputs(", \"unit\": ", out);
+		text_write_json(out, profile_string(summary->profile, count->unit));
+		fprintf(out, ", \"samples\": %" PRIu64 "}", count->samples);
+	}
+	fputs(cgroups->samples ? "\n  ],\n" : "],\n", out);
 }
 
 void account_write_text(FILE *out, const struct facts *facts, const struct summary *summary)
@@ -133,6 +193,7 @@ void account_write_text(FILE *out, const struct facts *facts, const struct summa
 				 facts_text(facts, FACT_EVENT), numbers[FACT_FREQUENCY],
 				 facts_text(facts, FACT_CALL_GRAPH)));
 	account_write_counts(out, "", facts, summary);
+	write_cgroups(out, summary);
 	array_for_each(note, &facts->notes.lines)
 		write_line(out, "note", string_copy(*note));
 }
@@ -166,6 +227,7 @@ void account_write_json(FILE *out, const struct facts *facts, const struct summa
 	write_json_integer(out, "idle_samples", summary->idle_samples);
 	write_json_integer(out, "lost", numbers[FACT_LOST]);
 	write_json_integer(out, "missed", numbers[FACT_MISSED]);
+	write_json_integer(out, "gaps", numbers[FACT_GAPS]);
 	write_json_integer(out, "guessed", summary->guessed);
 	write_json_integer(out, "truncated", summary->truncated);
 	fputs("  \"truncated_by_cause\": {", out);
@@ -180,7 +242,10 @@ void account_write_json(FILE *out, const struct facts *facts, const struct summa
 		fputs("  \"target_cpu_seconds\": null,\n", out);
 	write_json_seconds(out, "recorder_cpu_seconds", numbers[FACT_RECORDER_CPU_TIME]);
 	write_json_integer(out, "recorder_peak_bytes", numbers[FACT_RECORDER_MEMORY]);
-	fputs("  \"notes\": [", out);
+	write_json_cgroups(out, summary);
+	fputs("  \"culprits\": ", out);
+	culprits_write_json(out, &summary->blame);
+	fputs(",\n  \"notes\": [", out);
 	array_for_each(note, &facts->notes.lines) {
 		fputs(note == facts->notes.lines.items ? "" : ", ", out);
 		text_write_json(out, *note);

@@ -1,0 +1,44 @@
+"""Sampling by user and by cgroup, which takes a kernel whose cgroups are ours to change."""
+import os
+import pathlib
+import shutil
+import tempfile
+
+import pytest
+from support import NOBODY, SHAPES, SPLIT, Profile, info, ksampler, needs_module, run
+
+pytestmark = [needs_module, pytest.mark.parametrize("backend", ["module", "perf"])]
+CONTAINER = "0123456789abcdef" * 4
+MOUNT = pathlib.Path("/sys/fs/cgroup")
+
+
+@pytest.fixture
+def scope():
+    if not os.path.ismount(MOUNT):
+        has_version_2 = "cgroup2" in pathlib.Path("/proc/filesystems").read_text()
+        kind = ("cgroup2",) if has_version_2 else ("cgroup", "-o", "none,name=systemd")
+        run("mount", "-t", *kind, "cgroup", MOUNT)
+    for path in (f"web.slice/docker-{CONTAINER}.scope", "web.slice2"):
+        (MOUNT / path).mkdir(parents=True, exist_ok=True)
+    return MOUNT / f"web.slice/docker-{CONTAINER}.scope"
+
+
+def test_a_cgroup_with_those_below_it_and_its_short_processes(spawn, scope, backend):
+    join = 'echo $$ > "$0/cgroup.procs"; echo joined; '
+    spawn("sh", "-c", join + f"while :; do {SPLIT} 0.02; done", scope).stdout.readline()
+    spawn("sh", "-c", join + f"exec {SHAPES} spin 600", MOUNT / "web.slice2").stdout.readline()
+    for path in ("web.slice", scope):
+        ksampler("record", "--backend", backend, "--cgroup", path, "-d", 2)
+        assert Profile.read().threads - {"sh"} == {"split"}
+    assert info()["cgroups"][0] == {
+        "cgroup": f"/web.slice/{scope.name}", "container": CONTAINER, "unit": scope.name,
+        "samples": info()["samples"]}
+
+
+def test_a_user(spawn, backend):
+    spawn(SHAPES, "spin", 600)
+    with tempfile.TemporaryDirectory() as home:
+        os.chmod(home, 0o755)
+        spawn(shutil.copy(SPLIT, home), 600, user=NOBODY, cwd="/")
+        ksampler("record", "--backend", backend, "-u", "nobody", "-d", 1)
+    assert Profile.read().threads == {"split"}

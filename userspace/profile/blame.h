@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which objects cost a profile its names and its roots. It holds none of the profile's ids. */
+#ifndef KSAMPLER_PROFILE_BLAME_H
+#define KSAMPLER_PROFILE_BLAME_H
+
+#include "profile/profile.h"
+
+/* Objects beyond this many are not told apart. */
+#define BLAME_MAX_CULPRITS 10000
+
+struct culprit {
+	uint32_t path; /* in the blame's own strings */
+	uint32_t kind; /* of the object */
+	uint32_t cut;  /* CUT_NONE for samples whose innermost frame has no name */
+	uint64_t samples;
+};
+
+struct blame {
+	const struct profile *profile;
+	struct string_table paths;
+	struct table culprits;
+	struct table unnamed; /* samples by innermost frame, until blame_settle */
+};
+
+void blame_init(struct blame *blame, const struct profile *profile);
+void blame_deinit(struct blame *blame);
+
+void blame_add(struct blame *blame, const struct sample *sample);
+
+/* Call it once frames have their final names: at the end, and before the profile forgets ids. */
+void blame_settle(struct blame *blame);
+
+typedef ARRAY(struct culprit) culprit_array;
+
+/* Appends them, the costliest first. */
+void blame_list(const struct blame *blame, culprit_array *culprits);
+
+#endif

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "view/culprits.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "profile/summary.h"
+
+#define SHOWN_IN_TEXT	4
+#define SHOWN_IN_JSON	50
+#define LEAST_PER_MILLE 5
+
+static bool is_system_path(const char *path)
+{
+	return (text_starts_with(path, "/usr/") && !text_starts_with(path, "/usr/local/")) ||
+	       text_starts_with(path, "/lib") || text_starts_with(path, "/bin/") ||
+	       text_starts_with(path, "/sbin/");
+}
+
+static char *remedy_for_names(const struct blame *blame, const struct culprit *culprit,
+			      const char *path)
+{
+	const char *distribution = facts_text(&blame->profile->facts, FACT_DISTRIBUTION);
+	AUTO_FREE char *quoted = text_quote(path);
+
+	if (culprit->kind == OBJECT_KERNEL)
+		return string_copy("record as root, with kernel.kptr_restrict below 2 and "
+				   "net.core.bpf_jit_kallsyms on");
+	if (culprit->kind == OBJECT_JIT)
+		return string_copy(
+			"have the runtime write /tmp/perf-PID.map, as node --perf-basic-prof does");
+	if (*path == '[')
+		return string_copy("none: the kernel names only its entry points");
+	if (is_system_path(path) &&
+	    (strstr(distribution, "rhel") || strstr(distribution, "fedora")))
+		return string_format("debuginfo-install $(rpm -qf %s) && ksampler symbolize",
+				     quoted);
+	if (is_system_path(path) && strstr(distribution, "debian"))
+		return string_format("apt install $(find-dbgsym-packages %s) && ksampler symbolize",
+				     quoted);
+	return string_copy("put an unstripped copy or its debug file in DIR, and run ksampler "
+			   "symbolize --symfs DIR");
+}
+
+static char *remedy_for(const struct blame *blame, const struct culprit *culprit, const char *path)
+{
+	const struct facts *facts = &blame->profile->facts;
+
+	if (culprit->cut == CUT_NONE)
+		return remedy_for_names(blame, culprit, path);
+	if ((culprit->cut == CUT_STACK_LIMIT || culprit->cut == CUT_NO_REGISTERS) &&
+	    !strcmp(facts_text(facts, FACT_BACKEND), "perf"))
+		return string_copy("load the ksampler module, which copies up to 512 KiB of stack, "
+				   "and all registers");
+	if (culprit->cut == CUT_NO_FRAME_POINTER &&
+	    !strcmp(facts_text(facts, FACT_CALL_GRAPH), "fp"))
+		return string_copy("record without --call-graph fp");
+	return string_copy(cut_descriptions[culprit->cut].remedy);
+}
+
+static const char *cause_of(const struct culprit *culprit)
+{
+	return culprit->cut == CUT_NONE ? "no symbol covers the code" :
+					  cut_descriptions[culprit->cut].cause;
+}
+
+void culprits_write_text(FILE *out, const char *indent, const struct blame *blame, uint64_t samples)
+{
+	culprit_array culprits = { 0 };
+
+	blame_list(blame, &culprits);
+	culprits.count = MIN(culprits.count, SHOWN_IN_TEXT);
+	array_for_each(culprit, &culprits) {
+		const char *path = string_table_text(&blame->paths, culprit->path);
+		AUTO_FREE char *remedy = remedy_for(blame, culprit, path);
+
+		if (culprit->samples * 1000 < samples * LEAST_PER_MILLE)
+			break;
+		fprintf(out, "%s%-11s%.1f%% %s in ", indent,
+			culprit == culprits.items ? "to improve" : "",
+			100.0 * (double)culprit->samples / (double)samples,
+			culprit->cut == CUT_NONE ? "unnamed" : "truncated");
+		text_write(out, path);
+		fprintf(out, ": %s\n%s%13s", cause_of(culprit), indent, "");
+		text_write(out, remedy);
+		fputc('\n', out);
+	}
+	array_deinit(&culprits);
+}
+
+void culprits_write_json(FILE *out, const struct blame *blame)
+{
+	culprit_array culprits = { 0 };
+
+	blame_list(blame, &culprits);
+	culprits.count = MIN(culprits.count, SHOWN_IN_JSON);
+	fputc('[', out);
+	array_for_each(culprit, &culprits) {
+		const char *path = string_table_text(&blame->paths, culprit->path);
+		AUTO_FREE char *remedy = remedy_for(blame, culprit, path);
+
+		fprintf(out, "%s\n    {\"object\": ", culprit == culprits.items ? "" : ",");
+		text_write_json(out, path);
+		fprintf(out, ", \"samples\": %" PRIu64 ", \"cause\": \"%s\", \"remedy\": ",
+			culprit->samples,
+			culprit->cut == CUT_NONE ? "unnamed" : cut_descriptions[culprit->cut].key);
+		text_write_json(out, remedy);
+		fputc('}', out);
+	}
+	fputs(culprits.count ? "\n  ]" : "]", out);
+	array_deinit(&culprits);
+}

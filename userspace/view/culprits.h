@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The objects that cost the most unnamed or truncated samples, with cause and remedy. */
+#ifndef KSAMPLER_VIEW_CULPRITS_H
+#define KSAMPLER_VIEW_CULPRITS_H
+
+#include "profile/blame.h"
+
+/* At most a few, and only those that matter among this many samples. */
+void culprits_write_text(FILE *out, const char *indent, const struct blame *blame,
+			 uint64_t samples);
+
+/* A JSON array. */
+void culprits_write_json(FILE *out, const struct blame *blame);
+
+#endif
