@@ -147,6 +147,7 @@ struct error *reading_convert(const struct reading_options *options, bool wants_
 	call_tree_init(&reading.tree, &reading.profile, options->with_idle);
 	if (!error)
 		error = read_input(&reading, options->input);
+	call_tree_finish(&reading.tree);
 	if (!error)
 		error = check_samples(&reading);
 	if (!error)

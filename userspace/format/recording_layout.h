@@ -14,6 +14,7 @@ enum section {
 	SECTION_STACKS = 8,
 	SECTION_THREADS = 9,
 	SECTION_SAMPLES = 10,
+	SECTION_LATE_NAMES = 11,
 };
 
 /* The columns of each table. More may be added at the end; a missing one reads as 0. */
@@ -26,6 +27,7 @@ enum {
 	FRAME_SOURCE,
 	FRAME_LINE,
 	FRAME_FLAGS,
+	FRAME_TICKET,
 	FRAME_COLUMNS
 };
 enum { STACK_CALLER_DISTANCE, STACK_FRAME, STACK_COLUMNS };
@@ -49,7 +51,8 @@ enum {
 	SAMPLE_CUT,
 	SAMPLE_COLUMNS,
 };
+enum { LATE_TICKET, LATE_OBJECT, LATE_NAME, LATE_FUNCTION, LATE_COLUMNS };
 
-#define MAX_COLUMNS SAMPLE_COLUMNS
+#define MAX_COLUMNS FRAME_COLUMNS
 
 #endif

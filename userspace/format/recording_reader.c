@@ -25,6 +25,7 @@ struct reader {
 	struct sample_sink sink;
 	uint64_t generation;
 	id_array maps[MAP_COUNT]; /* from the file's ids to the profile's */
+	struct table late_names;  /* by ticket, with the profile's ids */
 	uint64_t missing_ids;
 	uint64_t time;
 	uint64_t sound_batches;
@@ -97,12 +98,42 @@ static uint32_t read_frame(struct reader *reader, uint64_t id, const uint64_t *r
 		.source = string_or_none(reader, row[FRAME_SOURCE]),
 		.line = row[FRAME_LINE],
 		.flags = row[FRAME_FLAGS],
+		.ticket = row[FRAME_TICKET],
 	};
 
 	if (frame.object == MISSING)
 		frame.object = table_intern(&reader->profile->objects,
 					    &(struct object){ .path = damaged_name(reader) });
 	return table_intern(&reader->profile->frames, &frame);
+}
+
+static uint32_t read_late_name(struct reader *reader, uint64_t id, const uint64_t *row)
+{
+	struct late_name late = { row[LATE_TICKET], row[LATE_FUNCTION],
+				  look_up(reader, OBJECTS, row[LATE_OBJECT]),
+				  string_or_none(reader, row[LATE_NAME]) };
+	struct table *names = &reader->late_names;
+
+	if (late.object == MISSING)
+		late.name = 0;
+	if (late.ticket)
+		*(struct late_name *)table_row(names, table_intern(names, &late)) = late;
+	return 0;
+}
+
+/* Keeps every frame, so that table_retain() indexes them anew under the ids that they have. */
+static bool apply_late_name(void *row, void *context)
+{
+	const struct table *names = context;
+	struct frame *frame = row;
+	const struct late_name *late = table_row(names, table_find(names, &frame->ticket));
+
+	if (late->name) {
+		frame->object = late->object;
+		frame->name = late->name;
+		frame->function = MIN(late->function, frame->offset);
+	}
+	return true;
 }
 
 /* Where a frame or a caller is missing, the stack begins again with the frames inside it. */
@@ -273,6 +304,9 @@ static void read_section(struct reader *reader, uint64_t section, struct cursor 
 	case SECTION_SAMPLES:
 		read_table(reader, body, NO_MAP, SAMPLE_COLUMNS, read_sample);
 		break;
+	case SECTION_LATE_NAMES:
+		read_table(reader, body, NO_MAP, LATE_COLUMNS, read_late_name);
+		break;
 	default:
 		break;
 	}
@@ -335,6 +369,7 @@ struct error *recording_read(struct stream *stream, struct profile *profile,
 	if (error)
 		return error;
 	profile->is_recording = true;
+	table_init(&reader.late_names, sizeof(struct late_name), sizeof(uint64_t));
 	start_generation(&reader, 0);
 	while (chunk_read(&reader.chunks)) {
 		if (reader.chunks.kind != CHUNK_BATCH)
@@ -344,6 +379,9 @@ struct error *recording_read(struct stream *stream, struct profile *profile,
 		else
 			reader.malformed_batches++;
 	}
+	if (reader.late_names.count > 1)
+		table_retain(&profile->frames, apply_late_name, &reader.late_names);
+	table_deinit(&reader.late_names);
 
 	if (reader.sound_batches)
 		warn(&reader, warnings);

@@ -7,7 +7,10 @@
 #include "format/stream.h"
 #include "profile/profile.h"
 
-/* Says in warnings what is cut or damaged. Fails only if nothing is usable. */
+/*
+ * Says in warnings what is cut or damaged. Fails only if nothing is usable. A frame with a ticket
+ * gets its name only as this returns, so the sink must keep ids and not labels.
+ */
 MUST_USE struct error *recording_read(struct stream *stream, struct profile *profile,
 				      struct sample_sink sink, struct notes *warnings);
 

@@ -10,7 +10,7 @@
 static void start_generation(struct recording_writer *writer)
 {
 	writer->generation = writer->profile->generation;
-	writer->first_new = (__typeof__(writer->first_new)){ 1, 1, 1, 1, 1 };
+	writer->first_new = (__typeof__(writer->first_new)){ 1, 1, 1, 1, 1, 0 };
 }
 
 void recording_writer_init(struct recording_writer *writer, const struct profile *profile,
@@ -123,6 +123,17 @@ static void frame_row(const struct recording_writer *writer, uint32_t id, uint64
 	row[FRAME_SOURCE] = frame->source;
 	row[FRAME_LINE] = frame->line;
 	row[FRAME_FLAGS] = frame->flags;
+	row[FRAME_TICKET] = frame->ticket;
+}
+
+static void late_name_row(const struct recording_writer *writer, uint32_t id, uint64_t *row)
+{
+	const struct late_name *late = &writer->profile->late_names.items[id];
+
+	row[LATE_TICKET] = late->ticket;
+	row[LATE_OBJECT] = late->object;
+	row[LATE_NAME] = late->name;
+	row[LATE_FUNCTION] = late->function;
 }
 
 static void stack_row(const struct recording_writer *writer, uint32_t id, uint64_t *row)
@@ -208,6 +219,9 @@ bool recording_writer_flush(struct recording_writer *writer)
 	put_table(writer, &batch, SECTION_SAMPLES, SAMPLE_COLUMNS, sample_row, &first_sample,
 		  writer->samples.count);
 	writer->samples.count = 0;
+	if (writer->first_new.late_names < profile->late_names.count)
+		put_table(writer, &batch, SECTION_LATE_NAMES, LATE_COLUMNS, late_name_row,
+			  &writer->first_new.late_names, profile->late_names.count);
 
 	written = chunk_write(&writer->chunks, CHUNK_BATCH, &batch);
 	array_deinit(&batch);

@@ -13,7 +13,7 @@ struct recording_writer {
 	uint32_t generation;
 	size_t notes_written;
 	struct {
-		uint32_t strings, objects, frames, stacks, threads;
+		uint32_t strings, objects, frames, stacks, threads, late_names;
 	} first_new;
 };
 

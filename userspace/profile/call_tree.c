@@ -14,12 +14,21 @@ struct stack_node {
 	uint32_t node;
 };
 
+struct tally {
+	uint32_t stack;
+	uint32_t thread_name;
+	uint32_t has_thread;
+	uint32_t is_cut;
+	double weight;
+};
+
 void call_tree_init(struct call_tree *tree, const struct profile *profile, bool with_idle)
 {
 	*tree = (struct call_tree){ .profile = profile, .with_idle = with_idle };
 	string_table_init(&tree->labels);
 	table_init(&tree->nodes, sizeof(struct node),
 		   offsetof(struct node, kind) + sizeof(uint32_t));
+	table_init(&tree->tallies, sizeof(struct tally), offsetof(struct tally, weight));
 	table_init(&tree->thread_nodes, sizeof(struct cached_id), sizeof(uint32_t));
 	table_init(&tree->frame_labels, sizeof(struct cached_id), sizeof(uint32_t));
 	table_init(&tree->stack_nodes, sizeof(struct stack_node),
@@ -30,6 +39,7 @@ void call_tree_deinit(struct call_tree *tree)
 {
 	string_table_deinit(&tree->labels);
 	table_deinit(&tree->nodes);
+	table_deinit(&tree->tallies);
 	table_deinit(&tree->thread_nodes);
 	table_deinit(&tree->frame_labels);
 	table_deinit(&tree->stack_nodes);
@@ -55,9 +65,8 @@ static struct cached_id *cached(struct table *cache, uint32_t key)
 	return table_row(cache, table_intern(cache, &key));
 }
 
-static uint32_t thread_node(struct call_tree *tree, uint32_t thread)
+static uint32_t thread_node(struct call_tree *tree, uint32_t name)
 {
-	uint32_t name = profile_thread(tree->profile, thread)->name;
 	struct cached_id *node = cached(&tree->thread_nodes, name);
 
 	if (!node->value)
@@ -121,17 +130,30 @@ static uint32_t stack_node(struct call_tree *tree, uint32_t base, uint32_t stack
 void call_tree_add(void *context, const struct sample *sample)
 {
 	struct call_tree *tree = context;
-	uint32_t node = 0;
+	struct tally key = { sample->stack, profile_thread(tree->profile, sample->thread)->name,
+			     sample->thread != 0, sample->cut != CUT_NONE };
+	struct tally *tally;
 
 	if (sample->flags & SAMPLE_IDLE && !tree->with_idle &&
 	    !tree->profile->facts.numbers[FACT_SHOW_IDLE])
 		return;
-	if (sample->thread)
-		node = thread_node(tree, sample->thread);
-	if (sample->cut != CUT_NONE)
-		node = child(tree, node, string_table_intern(&tree->labels, CALL_TREE_TRUNCATED),
-			     NODE_TRUNCATED);
-	node = stack_node(tree, node, sample->stack);
-	((struct node *)table_row(&tree->nodes, node))->self += sample->weight;
+	tally = table_row(&tree->tallies, table_intern(&tree->tallies, &key));
+	tally->weight += sample->weight;
 	tree->total += sample->weight;
+}
+
+void call_tree_finish(struct call_tree *tree)
+{
+	for (uint32_t id = 1; id < tree->tallies.count; id++) {
+		const struct tally *tally = table_row(&tree->tallies, id);
+		uint32_t node = tally->has_thread ? thread_node(tree, tally->thread_name) : 0;
+
+		if (tally->is_cut)
+			node = child(tree, node,
+				     string_table_intern(&tree->labels, CALL_TREE_TRUNCATED),
+				     NODE_TRUNCATED);
+		node = stack_node(tree, node, tally->stack);
+		((struct node *)table_row(&tree->nodes, node))->self += tally->weight;
+	}
+	table_clear(&tree->tallies);
 }

@@ -35,6 +35,7 @@ struct call_tree {
 	struct table nodes;
 	double total;
 
+	struct table tallies;
 	struct table thread_nodes; /* caches, from the profile's ids */
 	struct table frame_labels;
 	struct table stack_nodes;
@@ -47,6 +48,9 @@ void call_tree_deinit(struct call_tree *tree);
 
 /* A sample_sink function. The profile must not forget its ids meanwhile. */
 void call_tree_add(void *tree, const struct sample *sample);
+
+/* Makes the nodes. Call it when reading has ended, since a frame's name can follow its samples. */
+void call_tree_finish(struct call_tree *tree);
 
 static inline const struct node *call_tree_node(const struct call_tree *tree, uint32_t id)
 {

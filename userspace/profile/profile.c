@@ -20,6 +20,7 @@ void profile_deinit(struct profile *profile)
 	table_deinit(&profile->frames);
 	table_deinit(&profile->stacks);
 	table_deinit(&profile->threads);
+	array_deinit(&profile->late_names);
 	facts_deinit(&profile->facts);
 }
 
@@ -30,6 +31,7 @@ void profile_forget_ids(struct profile *profile)
 	table_clear(&profile->frames);
 	table_clear(&profile->stacks);
 	table_clear(&profile->threads);
+	profile->late_names.count = 0;
 	profile->generation++;
 }
 

@@ -37,6 +37,15 @@ struct frame {
 	uint32_t source; /* a string: the path of the source file */
 	uint32_t line;
 	uint64_t flags;
+	uint64_t ticket; /* if not 0, a late name may replace object, name and function */
+};
+
+/* For the frames with this ticket, in any generation. The last one counts. */
+struct late_name {
+	uint64_t ticket;
+	uint64_t function;
+	uint32_t object;
+	uint32_t name; /* a string; 0 takes back an earlier late name */
 };
 
 /* A stack is its innermost frame on top of a shorter stack. */
@@ -61,6 +70,7 @@ struct profile {
 	struct table frames;
 	struct table stacks;
 	struct table threads;
+	ARRAY(struct late_name) late_names; /* only while recording: a reader applies them */
 	uint32_t generation; /* how often the ids above have been forgotten */
 	struct facts facts;
 	bool is_recording; /* else it has no facts, times or threads */
