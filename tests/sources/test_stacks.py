@@ -23,7 +23,8 @@ def test_a_signal_stack_ends_at_the_interrupted_function_and_says_why():
 def test_a_coroutine_is_whole_at_its_own_root():
     record(SHAPES, "coroutine", 1)
     assert_whole(Profile.read(), "coroutine", "spin")
-    assert all(frames.index("coroutine") == 2 for frames, _ in Profile.read().through("spin").stacks)
+    spinning = Profile.read().through("spin")
+    assert all(frames.index("coroutine") == 2 for frames, _ in spinning.stacks)
 
 
 def test_through_the_vdso():

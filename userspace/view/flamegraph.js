@@ -100,7 +100,8 @@
 
 	function draw() {
 		const fills = size.fluid && svg === document.documentElement;
-		const width = fills ? Math.max(svg.ownerDocument.defaultView.innerWidth - 16, 700) : svg.width.baseVal.value;
+		const available = Math.max(svg.ownerDocument.defaultView.innerWidth - 16, 700);
+		const width = fills ? available : svg.width.baseVal.value;
 		const inner = width - 2 * size.margin;
 		const focus = boxes[zoomed];
 		const scale = inner / focus.total;
@@ -157,7 +158,8 @@
 		if (!matches.length) return;
 		controls.matched.textContent = "Matched: " + percent(matchedTotal(0), total);
 		if (zoomed)
-			controls.matched.textContent += ` (${percent(matchedTotal(zoomed), boxes[zoomed].total)} here)`;
+			const share = percent(matchedTotal(zoomed), boxes[zoomed].total);
+			controls.matched.textContent += ` (${share} here)`;
 	}
 
 	// As in many editors, case matters only if the pattern has a capital. "all" is no function.
@@ -185,7 +187,8 @@
 
 	function onKey(event) {
 		const isFind = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "f";
-		if (isFind || event.key === "F3" || (event.key === "/" && event.target !== controls.search)) {
+		const isSlash = event.key === "/" && event.target !== controls.search;
+		if (isFind || isSlash || event.key === "F3") {
 			event.preventDefault();
 			controls.search.focus({ preventScroll: true });
 			controls.search.select();
