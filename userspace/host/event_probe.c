@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "host/event_probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include "host/hypervisor.h"
+#include "host/pmus.h"
+#include "host/system.h"
+#include "host/tracepoints.h"
+
+/* More than a first-level cache holds, so that the work stalls too. */
+#define WORK_BYTES (256 * KIB)
+
+static const struct perf_event_attr own_cycles = {
+	.size = sizeof(own_cycles),
+	.type = PERF_TYPE_HARDWARE,
+	.config = PERF_COUNT_HW_CPU_CYCLES,
+	.exclude_kernel = 1,
+	.exclude_hv = 1,
+};
+
+int event_open(const struct perf_event_attr *attr, int tid, int cpu, int group, unsigned long flags)
+{
+	/* The kernel may write to it. */
+	struct perf_event_attr copy = *attr;
+	int event = (int)syscall(SYS_perf_event_open, &copy, tid, cpu, group, flags);
+
+	if (event >= 0)
+		fcntl(event, F_SETFD, FD_CLOEXEC);
+	return event;
+}
+
+/* Returns 0 if it opens on ourselves, or else the errno. */
+static int try_open(struct perf_event_attr attr)
+{
+	AUTO_CLOSE int event = event_open(&attr, 0, -1, -1, 0);
+
+	return event < 0 ? errno : 0;
+}
+
+static bool is_refusal(int number)
+{
+	return number == EACCES || number == EPERM;
+}
+
+static struct error *explain_refusal(const struct event_spec *spec, int tid)
+{
+	long paranoid = system_setting("perf_event_paranoid", 2);
+	long allowing = tid < 0 ? 0 : spec->attr.exclude_kernel ? 2 : 1;
+	struct perf_event_attr least = own_cycles;
+	bool all_refused;
+
+	least.type = PERF_TYPE_SOFTWARE;
+	least.config = PERF_COUNT_SW_TASK_CLOCK;
+	all_refused = is_refusal(try_open(least));
+	if (all_refused && (paranoid <= 2 || !geteuid()))
+		return error_advise(
+			error_create("perf_event is forbidden here, by a seccomp filter, a "
+				     "security policy or missing capabilities"),
+			"run it on the host, or start the container with --cap-add PERFMON (or "
+			"SYS_ADMIN before Linux 5.8)");
+	if (geteuid() && paranoid > allowing)
+		return error_advise(
+			error_create("kernel.perf_event_paranoid is %ld and you are not root",
+				     paranoid),
+			"run it with sudo, or allow it: sudo sysctl kernel.perf_event_paranoid=%ld",
+			allowing);
+	if (geteuid())
+		return error_advise(error_create(tid > 0 ? "the process is another user's, or is "
+							   "setuid or not dumpable" :
+							   "only root may open it"),
+				    "run it with sudo");
+	return error_advise(
+		error_create("root here lacks CAP_PERFMON, or a security policy refuses it"),
+		"run it on the host, or give the container CAP_PERFMON or CAP_SYS_ADMIN");
+}
+
+static struct error *explain_no_pmu(bool counts_zero)
+{
+	const struct hypervisor *hypervisor = hypervisor_detect();
+
+	if (hypervisor)
+		return error_advise(
+			error_create(counts_zero ? "this virtual machine, on %s, has a PMU that "
+						   "opens but always counts zero" :
+						   "this virtual machine, on %s, has no PMU",
+				     hypervisor->name),
+			"%s", hypervisor->pmu_remedy);
+	return error_advise(error_create(counts_zero ? "the PMU opens but always counts zero" :
+						       "the kernel found no PMU that it can use"),
+			    "see why with: dmesg | grep -i 'performance events'");
+}
+
+static bool is_shared(const struct event_spec *spec, struct cpus *readers)
+{
+	CLEANUP(name_list_deinit) name_list pmus = { 0 };
+
+	if (spec->pmu)
+		pmus_list_matching(&pmus, spec->pmu);
+	return pmus.count && pmu_reach(pmus.items[0], readers) == PMU_SHARED;
+}
+
+static struct error *explain_unsupported(const struct event_spec *spec, int tid, int number)
+{
+	struct perf_event_attr plain = spec->attr;
+	struct cpus readers;
+
+	plain.precise_ip = 0;
+	if (spec->attr.precise_ip && !try_open(plain))
+		return error_advise(error_create("this PMU doesn't have that precision"),
+				    "take a p off the event's modifiers");
+	if (tid >= 0 && is_shared(spec, &readers))
+		return error_advise(
+			error_create("the PMU %s counts for the host, not for a task", spec->pmu),
+			"use -a");
+	if (event_needs_cpu_pmu(spec))
+		return error_create("this CPU's PMU has no such event");
+	if (spec->class == EVENT_PMU && spec->names_levels)
+		return error_advise(
+			error_create("the PMU %s cannot tell user from kernel", spec->pmu),
+			"leave out the modifiers");
+	if (number == ENOENT)
+		return error_create("this kernel has no such event");
+	return error_create("the kernel refuses it: %s", strerror(number));
+}
+
+static struct error *explain(const struct event_spec *spec, int tid, int number)
+{
+	struct error *error;
+
+	if (spec->class == EVENT_TRACEPOINT && spec->attr.type == EVENT_TYPE_UNKNOWN &&
+	    (error = tracepoints_check()))
+		return error;
+	/* Asked before permission, since sudo would not help. */
+	if (event_needs_cpu_pmu(spec)) {
+		int cycles = try_open(own_cycles);
+
+		if (cycles == ENOENT || cycles == ENODEV || cycles == EOPNOTSUPP)
+			return explain_no_pmu(false);
+	}
+	if (is_refusal(number))
+		return explain_refusal(spec, tid);
+	if (number == ENOSYS)
+		return error_create("this kernel or sandbox has no perf_event");
+	if (number == EMFILE || number == ENFILE)
+		return error_advise(error_create("there are too few file descriptors"),
+				    "raise ulimit -Hn, or name fewer events, threads or CPUs");
+	if (number == EBUSY)
+		return error_advise(error_create("another program has the PMU to itself"),
+				    "end the other profiler");
+	if (number == ESRCH)
+		return error_create("the target has exited");
+	return explain_unsupported(spec, tid, number);
+}
+
+struct error *event_explain(const struct event_spec *spec, int tid, int number)
+{
+	struct error *error = explain(spec, tid, number);
+
+	error->number = number;
+	return error;
+}
+
+/* Whether no program can run without it. */
+static bool always_happens(const struct perf_event_attr *attr)
+{
+	uint32_t config = (uint32_t)attr->config;
+
+	if (attr->type == PERF_TYPE_HW_CACHE)
+		return config == PERF_COUNT_HW_CACHE_L1D;
+	return attr->type == PERF_TYPE_HARDWARE && config != PERF_COUNT_HW_CACHE_REFERENCES &&
+	       config != PERF_COUNT_HW_CACHE_MISSES;
+}
+
+/* A counter that could not be opened, or got no turn, is given the benefit of the doubt. */
+static bool stays_at_zero(uint32_t type, uint64_t config)
+{
+	AUTO_FREE volatile uint8_t *memory = memory_zeroed(WORK_BYTES, 1);
+	struct perf_event_attr attr = own_cycles;
+	AUTO_CLOSE int event = -1;
+	uint64_t values[2];
+	uint32_t state = 1;
+
+	attr.type = type;
+	attr.config = config;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+	event = event_open(&attr, 0, -1, -1, 0);
+	for (int i = 0; event >= 0 && i < 10000; i++) {
+		state = state * 1664525 + 1013904223;
+		for (uint32_t turns = state >> 30; turns; turns--)
+			memory[(state >> 8) % WORK_BYTES]++;
+	}
+	return event >= 0 && read(event, values, sizeof(values)) == sizeof(values) && !values[0] &&
+	       values[1];
+}
+
+struct error *event_check_counts(const struct event_spec *spec)
+{
+	if (!event_needs_cpu_pmu(spec))
+		return NULL;
+	if (stays_at_zero(own_cycles.type, own_cycles.config))
+		return explain_no_pmu(true);
+	if (always_happens(&spec->attr) && stays_at_zero(spec->attr.type, spec->attr.config))
+		return error_create("on this PMU the event opens but always counts zero");
+	return NULL;
+}
+
+bool event_may_drop_kernel(const struct event_spec *spec, int number)
+{
+	return is_refusal(number) && !spec->names_levels && !event_is_kernel_only(spec) &&
+	       (spec->class == EVENT_SOFTWARE || event_needs_cpu_pmu(spec));
+}
+
+struct error *event_probe(const struct event_spec *spec, bool *user_only)
+{
+	struct event_spec tried = *spec;
+	AUTO_CLOSE int event = -1;
+	struct cpus readers;
+	int tid = 0, cpu = -1;
+
+	if (is_shared(spec, &readers)) {
+		tid = -1;
+		cpus_for_each(reader, &readers)
+			cpu = (int)reader;
+	}
+	tried.attr.disabled = 1;
+	event = event_open(&tried.attr, tid, cpu, -1, 0);
+	*user_only = event < 0 && event_may_drop_kernel(spec, errno);
+	if (*user_only) {
+		tried.attr.exclude_kernel = tried.attr.exclude_hv = 1;
+		event = event_open(&tried.attr, tid, cpu, -1, 0);
+	}
+	return event < 0 ? event_explain(&tried, tid, errno) : event_check_counts(spec);
+}

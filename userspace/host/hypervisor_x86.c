@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "host/hypervisor.h"
+
+#include <cpuid.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "host/system.h"
+
+#define HYPERVISOR_PRESENT (1U << 31)
+#define FIRST_SIGNATURE	   0x40000000
+/* KVM and Xen put theirs here when they pose as Hyper-V in the first. */
+#define SECOND_SIGNATURE 0x40000100
+
+/* A cloud's customer cannot configure its hypervisor, so the cloud is what matters. */
+static const struct {
+	const char *file; /* in /sys/class/dmi/id */
+	const char *start;
+	struct hypervisor hypervisor;
+} clouds[] = {
+	{ "sys_vendor",
+	  "Amazon EC2",
+	  { "Amazon EC2", "move to an instance type that has one, as the .metal types do" } },
+	{ "product_name",
+	  "Google Compute Engine",
+	  { "Google Compute Engine",
+	    "on a machine type that offers one, create the instance with gcloud compute instances "
+	    "create --performance-monitoring-unit=standard" } },
+	{ "chassis_asset_tag",
+	  "7783-7084-3265-9085-8269-3286-77",
+	  { "Azure", "a guest cannot turn it on: move to a VM size that has one" } },
+};
+
+static const struct {
+	const char *signature;
+	struct hypervisor hypervisor;
+} signatures[] = {
+	{ "KVMKVMKVM",
+	  { "KVM", "start the guest with QEMU's -cpu host,pmu=on, or libvirt's <cpu "
+		   "mode='host-passthrough'/> and <pmu state='on'/>" } },
+	{ "VMwareVMware",
+	  { "VMware", "power the guest off and enable its virtual CPU performance counters "
+		      "(vpmc.enable = \"TRUE\")" } },
+	{ "Microsoft Hv",
+	  { "Hyper-V", "stop the guest, and on the host run Set-VMProcessor NAME -Perfmon pmu" } },
+	{ "XenVMMXenVMM", { "Xen", "boot the hypervisor with vpmu=on" } },
+	{ "TCGTCGTCGTCG",
+	  { "QEMU (emulated)",
+	    "emulation has none: start QEMU with -accel kvm -cpu host,pmu=on" } },
+	{ "VBoxVBoxVBox", { "VirtualBox", "it has none to offer: use KVM, VMware or bare metal" } },
+};
+
+static const struct hypervisor *with_signature(unsigned int leaf)
+{
+	unsigned int highest, words[4] = { 0 };
+
+	__cpuid(leaf, highest, words[0], words[1], words[2]);
+	for (size_t i = 0; i < COUNT_OF(signatures); i++)
+		if (!strcmp((const char *)words, signatures[i].signature))
+			return &signatures[i].hypervisor;
+	return NULL;
+}
+
+const struct hypervisor *hypervisor_detect(void)
+{
+	static const struct hypervisor unknown = {
+		"an unknown hypervisor", "ask whoever runs it to turn on the guest's virtual PMU"
+	};
+	const struct hypervisor *found;
+	unsigned int eax, ebx, ecx, edx;
+
+	__cpuid(1, eax, ebx, ecx, edx);
+	if (!(ecx & HYPERVISOR_PRESENT))
+		return NULL;
+	for (size_t i = 0; i < COUNT_OF(clouds); i++) {
+		AUTO_FREE char *line = system_read_line("/sys/class/dmi/id/%s", clouds[i].file);
+
+		if (line && text_starts_with(line, clouds[i].start))
+			return &clouds[i].hypervisor;
+	}
+	found = with_signature(SECOND_SIGNATURE);
+	if (!found)
+		found = with_signature(FIRST_SIGNATURE);
+	return found ? found : &unknown;
+}

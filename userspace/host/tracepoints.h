@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The kernel's tracepoints, as a tracefs that is mounted already shows them. */
+#ifndef KSAMPLER_HOST_TRACEPOINTS_H
+#define KSAMPLER_HOST_TRACEPOINTS_H
+
+#include "base/error.h"
+#include "base/name_list.h"
+
+/* Says why tracepoints cannot be looked up here, or returns NULL if they can. */
+MUST_USE struct error *tracepoints_check(void);
+
+/* The name is such as sched:sched_switch. On failure errno is set. */
+bool tracepoint_find(const char *name, uint64_t *id);
+
+/* Appends those that match a shell pattern such as sched:* or *:*. */
+void tracepoints_list(name_list *names, const char *pattern);
+
+#endif
