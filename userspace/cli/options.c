@@ -65,3 +65,29 @@ struct error *options_number(const char *what, const char *text, uint64_t min, u
 	return error_advise(error_usage("%s '%s' is out of range, or not a number", what, text),
 			    "give a whole number from %" PRIu64 " to %" PRIu64, min, max);
 }
+
+/* pidof separates ids with spaces, and pgrep with newlines. */
+struct error *options_ids(id_array *ids, const char *what, const char *list)
+{
+	static const char separators[] = ", \t\n";
+	const char *next = list + strspn(list, separators);
+
+	do {
+		uint64_t id;
+
+		if (!text_take_number(&next, INT32_MAX, &id) || !id || !strchr(separators, *next))
+			return error_advise(error_usage("'%s' is not a list of %s ids", list, what),
+					    "give numbers, such as 1234 or 1234,5678");
+		array_push(ids, id);
+		next += strspn(next, separators);
+	} while (*next);
+	return NULL;
+}
+
+struct error *options_cpus(struct cpus *cpus, const char *list)
+{
+	if (cpus_parse(cpus, list))
+		return NULL;
+	return error_advise(error_usage("'%s' is not a list of CPUs, or is out of range", list),
+			    "give numbers and ranges, such as 0 or 0,4-7");
+}

@@ -5,7 +5,8 @@
 
 #include <getopt.h>
 
-#include "base/error.h"
+#include "base/array.h"
+#include "host/cpus.h"
 
 struct option_parser {
 	/* Ends with a row of zeroes. An option whose value is a letter has that short form too. */
@@ -25,5 +26,9 @@ MUST_USE struct error *options_parse(const struct option_parser *parser, void *c
 /* what names the value in messages. */
 MUST_USE struct error *options_number(const char *what, const char *text, uint64_t min,
 				      uint64_t max, uint64_t *number);
+
+/* Both add to what is there. what is "process" or "thread". */
+MUST_USE struct error *options_ids(id_array *ids, const char *what, const char *list);
+MUST_USE struct error *options_cpus(struct cpus *cpus, const char *list);
 
 #endif

@@ -60,24 +60,6 @@ static const struct option known_options[] = {
 	{ 0 },
 };
 
-/* pidof separates ids with spaces, and pgrep with newlines. */
-static struct error *take_ids(id_array *ids, const char *what, const char *list)
-{
-	static const char separators[] = ", \t\n";
-	const char *next = list + strspn(list, separators);
-
-	do {
-		uint64_t id;
-
-		if (!text_take_number(&next, INT32_MAX, &id) || !id || !strchr(separators, *next))
-			return error_advise(error_usage("'%s' is not a list of %s ids", list, what),
-					    "give numbers, such as 1234 or 1234,5678");
-		array_push(ids, id);
-		next += strspn(next, separators);
-	} while (*next);
-	return NULL;
-}
-
 static struct error *take_user(struct origin_filter *filter, const char *name)
 {
 	const char *end = name;
@@ -157,9 +139,9 @@ static struct error *take_option(void *context, int option, const char *value)
 		options->run.all = true;
 		return NULL;
 	case 'p':
-		return take_ids(&request->processes, "process", value);
+		return options_ids(&request->processes, "process", value);
 	case 't':
-		return take_ids(&request->threads, "thread", value);
+		return options_ids(&request->threads, "thread", value);
 	case 'u':
 		return take_user(&options->run.filter, value);
 	case 'G':
@@ -168,11 +150,7 @@ static struct error *take_option(void *context, int option, const char *value)
 					    "name one that holds them all");
 		return cgroup_resolve(value, &options->cgroup);
 	case 'C':
-		if (cpus_parse(&request->cpus, value))
-			return NULL;
-		return error_advise(
-			error_usage("'%s' is not a list of CPUs, or is out of range", value),
-			"give numbers and ranges, such as 0 or 0,4-7");
+		return options_cpus(&request->cpus, value);
 	case 'F':
 		return take_frequency(request, value);
 	case 'd':

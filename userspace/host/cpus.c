@@ -83,3 +83,32 @@ void cpus_nohz_full(struct cpus *cpus)
 {
 	read_list(cpus, "nohz_full");
 }
+
+struct error *cpus_check_online(const struct cpus *named, const char *verb)
+{
+	AUTO_FREE char *list = NULL;
+	struct cpus online;
+
+	cpus_online(&online);
+	list = cpus_format(&online);
+	cpus_for_each(cpu, named)
+		if (!cpus_contain(&online, cpu))
+			return error_advise(error_usage("cannot %s CPU %u: it is offline, or "
+							"this host has no such CPU",
+							verb, cpu),
+					    "choose from the online CPUs: %s", list);
+	return NULL;
+}
+
+char *cpus_choose(struct cpus *cpus)
+{
+	struct cpus quiet;
+
+	if (cpus_count(cpus))
+		return NULL;
+	cpus_present(cpus);
+	cpus_nohz_full(&quiet);
+	cpus_for_each(cpu, &quiet)
+		cpus_set(cpus, cpu, false);
+	return cpus_count(&quiet) ? cpus_format(&quiet) : NULL;
+}

@@ -3,7 +3,7 @@
 #ifndef KSAMPLER_HOST_CPUS_H
 #define KSAMPLER_HOST_CPUS_H
 
-#include "base/common.h"
+#include "base/error.h"
 
 /* The most that a kernel for x86-64 can be built for. */
 #define CPUS_MAX 8192
@@ -42,5 +42,14 @@ void cpus_present(struct cpus *cpus);
 
 /* The CPUs that were set aside to run without interrupts. */
 void cpus_nohz_full(struct cpus *cpus);
+
+/* verb is what cannot be done if one of them isn't, such as "sample". */
+MUST_USE struct error *cpus_check_online(const struct cpus *named, const char *verb);
+
+/*
+ * Fills an empty set with the present CPUs but for the nohz_full ones. Returns the list of those
+ * left out, to be freed; or NULL.
+ */
+char *cpus_choose(struct cpus *cpus);
 
 #endif

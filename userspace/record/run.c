@@ -4,10 +4,9 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 
-#include "record/child.h"
-#include "record/targets.h"
+#include "process/signals.h"
+#include "process/targets.h"
 
 #define STEP_TIME (100 * MILLISECOND)
 /* How long a command gets to exit, once it has been asked to. */
@@ -24,78 +23,20 @@ struct run {
 	bool interrupted;
 };
 
-static struct error *check_cpus(const struct cpus *named)
-{
-	AUTO_FREE char *list = NULL;
-	struct cpus online;
-
-	cpus_online(&online);
-	list = cpus_format(&online);
-	cpus_for_each(cpu, named)
-		if (!cpus_contain(&online, cpu))
-			return error_advise(error_usage("cannot sample CPU %u: it is offline, or "
-							"this host has no such CPU",
-							cpu),
-					    "choose from the online CPUs: %s", list);
-	return NULL;
-}
-
-/* Returns, to be freed, the list of those left out; or NULL. */
-static char *choose_cpus(struct cpus *cpus)
-{
-	struct cpus quiet;
-
-	if (cpus_count(cpus))
-		return NULL;
-	cpus_present(cpus);
-	cpus_nohz_full(&quiet);
-	cpus_for_each(cpu, &quiet)
-		cpus_set(cpus, cpu, false);
-	return cpus_count(&quiet) ? cpus_format(&quiet) : NULL;
-}
-
-static struct error *take_signals(struct run *run)
-{
-	struct sigaction hangup;
-	sigset_t set;
-
-	/* A closed pipe or a limit on file size is then a failed write like any other. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigaddset(&set, SIGCHLD);
-	/* Under nohup it stays ignored. */
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(&set, SIGHUP);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	run->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-	return run->signals < 0 ? error_errno("cannot wait for signals") : NULL;
-}
-
-/* The terminal signals the command too. A signal sent to us alone is passed on. */
 static void read_signals(struct run *run)
 {
-	struct signalfd_siginfo signal;
-
-	while (read(run->signals, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (signal.ssi_signo == SIGCHLD)
-			continue;
-		run->interrupted = true;
-		if (run->child.pid && signal.ssi_code != SI_KERNEL && !child_has_ended(&run->child))
-			kill(run->child.pid, (int)signal.ssi_signo);
-	}
+	run->interrupted |= signals_read(run->signals, &run->child);
 }
 
 static struct error *prepare(struct run *run)
 {
 	struct run_options *options = run->options;
 	struct request *request = &options->request;
-	struct error *error = check_cpus(&request->cpus);
+	struct error *error = cpus_check_online(&request->cpus, "sample");
 
 	if (!error)
-		error = targets_init(&run->targets, request);
+		error = targets_init(&run->targets, &request->processes, &request->threads,
+				     "sample");
 	if (!error)
 		error = output_file_open(&run->output, options->path, OUTPUT_RECORDING);
 	if (!error && isatty(fileno(run->output.stream)))
@@ -112,7 +53,7 @@ static struct error *prepare(struct run *run)
 	}
 	/* From here on we hold other programs' stacks, which must not reach a core file. */
 	prctl(PR_SET_DUMPABLE, 0);
-	return take_signals(run);
+	return signals_take(&run->signals);
 }
 
 static struct error *explain_write(const struct run *run, bool had_begun)
@@ -217,7 +158,7 @@ static int await_child(struct run *run)
 
 static struct error *record(struct run *run, int *status)
 {
-	AUTO_FREE char *quiet_cpus = choose_cpus(&run->options->request.cpus);
+	AUTO_FREE char *quiet_cpus = cpus_choose(&run->options->request.cpus);
 	struct recorder *recorder = &run->recorder;
 	struct error *error =
 		recorder_init(recorder, &run->options->request, fileno(run->output.stream));

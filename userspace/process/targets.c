@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "record/targets.h"
+#include "process/targets.h"
 
 #include "process/proc.h"
 
@@ -9,18 +9,18 @@ static bool has_exited(const struct proc_status *status, bool is_thread)
 	return status->is_zombie && (is_thread || status->threads <= 1);
 }
 
-static struct error *add(struct targets *targets, uint32_t *id, bool is_thread)
+static struct error *add(struct targets *targets, uint32_t *id, bool is_thread, const char *verb)
 {
 	const char *kind = is_thread ? "thread" : "process";
 	struct proc_status status;
 
 	if (!proc_read_status(*id, &status))
 		return error_advise(
-			error_create("cannot sample %s %u: no such %s", kind, *id, kind),
+			error_create("cannot %s %s %u: no such %s", verb, kind, *id, kind),
 			"find its id with %s", is_thread ? "ps -T -p PID" : "ps or pgrep");
 	if (has_exited(&status, is_thread))
 		return error_advise(
-			error_create("cannot sample %s %u (%s): it has exited, and is a zombie",
+			error_create("cannot %s %s %u (%s): it has exited, and is a zombie", verb,
 				     kind, *id, status.name),
 			"name one that is running");
 	if (!is_thread)
@@ -30,16 +30,17 @@ static struct error *add(struct targets *targets, uint32_t *id, bool is_thread)
 	return NULL;
 }
 
-struct error *targets_init(struct targets *targets, struct request *request)
+struct error *targets_init(struct targets *targets, id_array *processes, id_array *threads,
+			   const char *verb)
 {
 	struct error *error = NULL;
 
-	array_for_each(pid, &request->processes)
+	array_for_each(pid, processes)
 		if (!error)
-			error = add(targets, pid, false);
-	array_for_each(tid, &request->threads)
+			error = add(targets, pid, false, verb);
+	array_for_each(tid, threads)
 		if (!error)
-			error = add(targets, tid, true);
+			error = add(targets, tid, true, verb);
 	return error;
 }
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The running processes and threads that the user named. A zeroed set is empty. */
-#ifndef KSAMPLER_RECORD_TARGETS_H
-#define KSAMPLER_RECORD_TARGETS_H
+#ifndef KSAMPLER_PROCESS_TARGETS_H
+#define KSAMPLER_PROCESS_TARGETS_H
 
+#include "base/array.h"
 #include "base/error.h"
-#include "source/request.h"
 
 struct target {
 	uint32_t id;
@@ -17,8 +17,12 @@ struct targets {
 	ARRAY(struct target) list;
 };
 
-/* Fails unless all of the request's are running. In its processes, a thread stands for its own. */
-MUST_USE struct error *targets_init(struct targets *targets, struct request *request);
+/*
+ * Fails unless all are running; verb is what then cannot be done, such as "sample". Among the
+ * processes, a thread's id is changed to its process's.
+ */
+MUST_USE struct error *targets_init(struct targets *targets, id_array *processes, id_array *threads,
+				    const char *verb);
 void targets_deinit(struct targets *targets);
 
 /* Drops those that have exited, as far as it takes to find one that runs. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "record/child.h"
+#include "process/child.h"
 
 #include <errno.h>
 #include <string.h>
@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/memory.h"
+#include "process/signals.h"
 
 static __attribute__((noreturn)) void run_when_released(int channel, char *const *arguments,
 							bool keep_off_stdout)
@@ -14,6 +15,7 @@ static __attribute__((noreturn)) void run_when_released(int channel, char *const
 	char go;
 	int number;
 
+	signals_give_back();
 	if (read(channel, &go, 1) == 1) {
 		if (keep_off_stdout)
 			dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -84,7 +86,7 @@ bool child_has_ended(struct child *child)
 {
 	int status;
 
-	if (!child->has_ended && waitpid(child->pid, &status, WNOHANG) == child->pid) {
+	if (!child->has_ended && wait4(child->pid, &status, WNOHANG, &child->usage) == child->pid) {
 		child->has_ended = true;
 		child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	}

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The command that is profiled, or that sets the duration. A zeroed child is none. */
-#ifndef KSAMPLER_RECORD_CHILD_H
-#define KSAMPLER_RECORD_CHILD_H
+#ifndef KSAMPLER_PROCESS_CHILD_H
+#define KSAMPLER_PROCESS_CHILD_H
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -13,12 +14,14 @@ struct child {
 	const char *name;
 	int channel; /* -1 once it has been released */
 	bool has_ended;
-	int status; /* as a shell gives it */
+	int status;	     /* as a shell gives it */
+	struct rusage usage; /* once it has ended */
 };
 
 /*
- * Forks a process that waits to be released. Do it first: it has the limits, signal mask and
- * dispositions of this moment. keep_off_stdout sends its standard output to standard error.
+ * Forks a process that waits to be released. It has the limits of this moment, and the signal
+ * mask and dispositions from before signals_take. keep_off_stdout sends its standard output to
+ * standard error.
  */
 MUST_USE struct error *child_prepare(struct child *child, char *const *arguments,
 				     bool keep_off_stdout);
