@@ -157,9 +157,10 @@
 			group.classList.toggle("match", Boolean(matches[boxes[index].label]));
 		if (!matches.length) return;
 		controls.matched.textContent = "Matched: " + percent(matchedTotal(0), total);
-		if (zoomed)
+		if (zoomed) {
 			const share = percent(matchedTotal(zoomed), boxes[zoomed].total);
 			controls.matched.textContent += ` (${share} here)`;
+		}
 	}
 
 	// As in many editors, case matters only if the pattern has a capital. "all" is no function.
