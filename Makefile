@@ -19,7 +19,7 @@ DEFINES := -std=gnu99 -D_GNU_SOURCE -DKSAMPLER_VERSION='"$(VERSION)"' -Iuserspac
 	$(shell grep -qs rust_demangle_callback $(DEMANGLE_HEADER) && echo -DHAVE_RUST_DEMANGLER)
 COMPILE = $(CC) $(DEFINES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
-LIBRARIES := -ldw -lelf -liberty -lz -lm
+LIBRARIES := -ldw -lelf -liberty -llzma -lz -ldl -lm
 
 SOURCES := $(wildcard userspace/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)

@@ -54,10 +54,12 @@ static void write_name(struct output *output, const char *name)
 char *demangle(const char *name)
 {
 	AUTO_FREE char *bare = memory_require(strndup(name, DEMANGLE_MAX_BYTES + 1));
+	char *suffix = bare + strcspn(bare, "@");
+	bool is_stub = !strcmp(suffix, "@plt");
 	struct output output;
 
-	bare[strcspn(bare, "@")] = '\0';
+	*suffix = '\0';
 	output.length = 0;
 	write_name(&output, bare);
-	return memory_require(strndup(output.text, output.length));
+	return string_format("%.*s%s", (int)output.length, output.text, is_stub ? "@plt" : "");
 }

@@ -10,7 +10,7 @@
 
 /*
  * Returns, to be freed, a C++ or Rust name with no parameters or hash, or any other name as it
- * is; in both cases with no symbol version.
+ * is; in both cases with no symbol version. A stub keeps its "@plt".
  */
 char *demangle(const char *name);
 

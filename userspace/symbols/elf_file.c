@@ -5,6 +5,12 @@
 
 #define MAX_SEGMENTS	   1024
 #define MAX_BUILD_ID_BYTES 64
+#define MAX_NOTE_SECTIONS  32
+
+union any_header {
+	Elf32_Ehdr narrow;
+	Elf64_Ehdr wide;
+};
 
 static bool read_headers(struct elf_file *file)
 {
@@ -30,27 +36,32 @@ static bool read_headers(struct elf_file *file)
  * libelf allocates for every section before anything can be checked. It reads archives too, and
  * a count of 0 sends it to look for a far larger one, which only object files need.
  */
-static bool is_modest(int descriptor)
+static bool is_modest(const union any_header *header)
 {
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} header;
-
-	if (pread(descriptor, &header, sizeof(header), 0) != sizeof(header) ||
-	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
+	if (memcmp(header->wide.e_ident, ELFMAG, SELFMAG) != 0)
 		return false;
-	if (header.wide.e_ident[EI_CLASS] == ELFCLASS32)
-		return header.narrow.e_shnum || !header.narrow.e_shoff;
-	return header.wide.e_shnum || !header.wide.e_shoff;
+	if (header->wide.e_ident[EI_CLASS] == ELFCLASS32)
+		return header->narrow.e_shnum || !header->narrow.e_shoff;
+	return header->wide.e_shnum || !header->wide.e_shoff;
 }
 
 bool elf_file_init(struct elf_file *file, int descriptor, uint64_t file_bytes)
 {
+	union any_header header;
+
 	*file = (struct elf_file){ .file_bytes = file_bytes };
 	elf_version(EV_CURRENT);
-	if (is_modest(descriptor))
+	if (pread(descriptor, &header, sizeof(header), 0) == sizeof(header) && is_modest(&header))
 		file->elf = elf_begin(descriptor, ELF_C_READ, NULL);
+	return read_headers(file);
+}
+
+bool elf_file_init_image(struct elf_file *file, void *image, size_t bytes)
+{
+	*file = (struct elf_file){ .file_bytes = bytes, .image = image };
+	elf_version(EV_CURRENT);
+	if (bytes >= sizeof(union any_header) && is_modest(image))
+		file->elf = elf_memory(image, bytes);
 	return read_headers(file);
 }
 
@@ -90,7 +101,8 @@ const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
 	return NULL;
 }
 
-Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+static Elf_Scn *find_section(const struct elf_file *file, const char *name, bool may_be_empty,
+			     GElf_Shdr *header)
 {
 	Elf_Scn *section = NULL;
 	size_t names;
@@ -104,10 +116,27 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 					  elf_strptr(file->elf, names, header->sh_name) :
 					  NULL;
 
-		if (own && !strcmp(own, name) && header->sh_type != SHT_NOBITS)
+		if (own && !strcmp(own, name) && (may_be_empty || header->sh_type != SHT_NOBITS))
 			return section;
 	}
 	return NULL;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	return find_section(file, name, false, header);
+}
+
+bool elf_file_section_header(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	return find_section(file, name, true, header);
+}
+
+bool elf_file_has_section(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+
+	return elf_file_section(file, name, &header);
 }
 
 static Elf_Data *account(struct elf_file *file, Elf_Data *data)
@@ -146,6 +175,15 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 	return false;
 }
 
+char *elf_build_id_digits(const uint8_t *bytes, size_t count)
+{
+	char *digits = memory_zeroed(count + 1, 2);
+
+	for (size_t i = 0; i < count; i++)
+		snprintf(digits + 2 * i, 3, "%02x", bytes[i]);
+	return digits;
+}
+
 static char *find_build_id(Elf_Data *notes)
 {
 	size_t next = 0, name, description;
@@ -153,16 +191,12 @@ static char *find_build_id(Elf_Data *notes)
 
 	while (notes && (next = gelf_getnote(notes, next, &note, &name, &description))) {
 		const uint8_t *bytes = notes->d_buf;
-		char *digits;
 
 		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof("GNU") ||
 		    memcmp(bytes + name, "GNU", sizeof("GNU")) != 0 ||
 		    note.n_descsz > MAX_BUILD_ID_BYTES)
 			continue;
-		digits = memory_zeroed(note.n_descsz + 1, 2);
-		for (size_t i = 0; i < note.n_descsz; i++)
-			snprintf(digits + 2 * i, 3, "%02x", bytes[description + i]);
-		return digits;
+		return elf_build_id_digits(bytes + description, note.n_descsz);
 	}
 	return NULL;
 }
@@ -178,4 +212,18 @@ char *elf_file_build_id(struct elf_file *file)
 			return digits;
 	}
 	return string_copy("");
+}
+
+char *elf_file_build_id_by_section(struct elf_file *file)
+{
+	Elf_Scn *section = NULL;
+	char *digits = NULL;
+	size_t tried = 0;
+	GElf_Shdr header;
+
+	while (!digits && (section = elf_nextscn(file->elf, section)))
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
+		    header.sh_size <= 64 * KIB && tried++ < MAX_NOTE_SECTIONS)
+			digits = find_build_id(elf_file_section_data(file, section));
+	return digits ? digits : elf_file_build_id(file);
 }

@@ -28,16 +28,30 @@ bool elf_file_init_vdso(struct elf_file *file);
 void elf_file_release_descriptor(struct elf_file *file);
 void elf_file_deinit(struct elf_file *file);
 
+/* Takes over the image, which is from the heap, even if it fails. */
+bool elf_file_init_image(struct elf_file *file, void *image, size_t bytes);
+
 /* Return NULL if there is none. */
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Data *elf_file_section_data(struct elf_file *file, Elf_Scn *section);
 Elf_Data *elf_file_segment_data(struct elf_file *file, const GElf_Phdr *segment, Elf_Type type);
 
+bool elf_file_has_section(const struct elf_file *file, const char *name);
+
+/* Also finds a section whose bytes were left out, as a debug file's code is. */
+bool elf_file_section_header(const struct elf_file *file, const char *name, GElf_Shdr *header);
+
 /* From an offset in the file to the address that its symbols and unwind tables use. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
 /* Returns hex digits, to be freed; "" if it has none. */
 char *elf_file_build_id(struct elf_file *file);
+
+/* The same, for what may be a debug file, whose segments are missing or describe another file. */
+char *elf_file_build_id_by_section(struct elf_file *file);
+
+/* Returns hex digits, to be freed. */
+char *elf_build_id_digits(const uint8_t *bytes, size_t count);
 
 #endif

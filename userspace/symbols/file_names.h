@@ -3,17 +3,14 @@
 #ifndef KSAMPLER_SYMBOLS_FILE_NAMES_H
 #define KSAMPLER_SYMBOLS_FILE_NAMES_H
 
-#include "symbols/symbol_table.h"
-
-/* Where to look for a file's separate debug file. */
-struct debug_search {
-	const char *path; /* of the file, as its process sees it */
-	const int *roots; /* as from root_open, in the order to try them; -1 is passed over */
-	size_t root_count;
-};
+#include "symbols/debug_file.h"
+#include "symbols/plt_x86.h"
 
 struct file_names {
 	struct symbol_table symbols;
+	struct plt plt;
+	struct elf_file separate; /* these two hold the text of names */
+	struct elf_file embedded;
 };
 
 /*
@@ -23,6 +20,9 @@ struct file_names {
 void file_names_init(struct file_names *names, struct elf_file *file,
 		     const struct debug_search *search);
 void file_names_deinit(struct file_names *names);
+
+/* For a caller that has done the search. The debug file may be NULL; both outlive the names. */
+void file_names_init_from(struct file_names *names, struct elf_file *file, struct elf_file *debug);
 
 /* Roughly the memory that it holds, beyond the file's bytes_read. It doesn't change. */
 size_t file_names_bytes(const struct file_names *names);

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/symbol_table.h"
 
+#include "base/text.h"
+
 /* Assembly may have labels and small functions within a larger one. */
 #define MAX_NESTED 16
+/* Names may overlap in their file, so looking at all of each could take quadratic time. */
+#define MAX_COMPARED_BYTES 256
+#define VERSION_IS_HIDDEN  0x8000
 
 static bool is_code(const GElf_Sym *symbol)
 {
@@ -13,23 +18,45 @@ static bool is_code(const GElf_Sym *symbol)
 	       symbol->st_size <= UINT32_MAX;
 }
 
+static bool is_old_version(Elf_Data *versions, int index)
+{
+	GElf_Versym version;
+
+	return versions && gelf_getversym(versions, index, &version) && version & VERSION_IS_HIDDEN;
+}
+
+const char *symbol_name(const Elf_Data *strings, const GElf_Sym *symbol)
+{
+	const char *names = strings ? strings->d_buf : NULL;
+
+	if (!names || symbol->st_name >= strings->d_size || names[strings->d_size - 1])
+		return NULL;
+	return names[symbol->st_name] ? names + symbol->st_name : NULL;
+}
+
 static void read_section(struct symbol_table *table, struct elf_file *file, Elf_Scn *section,
 			 const GElf_Shdr *header)
 {
-	Elf_Data *symbols = elf_file_section_data(file, section);
+	Elf_Data *symbols = elf_file_section_data(file, section), *versions = NULL;
 	const Elf_Data *strings =
 		elf_file_section_data(file, elf_getscn(file->elf, header->sh_link));
-	const char *names = strings ? strings->d_buf : NULL;
+	GElf_Shdr unused;
 	GElf_Sym symbol;
 
-	if (!symbols || !names || !strings->d_size || names[strings->d_size - 1])
-		return;
-	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
-		if (is_code(&symbol) && symbol.st_name < strings->d_size && names[symbol.st_name])
-			array_push(&table->symbols,
-				   (struct symbol){ symbol.st_value, names + symbol.st_name,
-						    symbol.st_size,
-						    GELF_ST_BIND(symbol.st_info) == STB_LOCAL });
+	if (header->sh_type == SHT_DYNSYM)
+		versions = elf_file_section_data(file,
+						 elf_file_section(file, ".gnu.version", &unused));
+	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = is_code(&symbol) ? symbol_name(strings, &symbol) : NULL;
+
+		if (name)
+			array_push(
+				&table->symbols,
+				(struct symbol){ symbol.st_value, name, symbol.st_size,
+						 GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+						 is_old_version(versions, i),
+						 GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC });
+	}
 }
 
 void symbol_table_read(struct symbol_table *table, struct elf_file *file)
@@ -54,18 +81,32 @@ static int compare_starts(const void *left, const void *right)
 	return COMPARE(((const struct symbol *)left)->start, ((const struct symbol *)right)->start);
 }
 
-/* Of two names for one function, the one that a programmer would use: read, not __libc_read. */
+/* The lower, the more likely a programmer is to use it: read, not __libc_read; free, not cfree. */
+static uint64_t oddness(const struct symbol *symbol)
+{
+	const char *name = symbol->name;
+	uint64_t rank = !symbol->size, length = 0, underscores = 0;
+
+	while (length < MAX_COMPARED_BYTES && name[length] && name[length] != '@')
+		length++;
+	while (underscores < length && name[underscores] == '_')
+		underscores++;
+	rank = rank << 1 | !symbol->is_indirect;
+	rank = rank << 1 | symbol->is_local;
+	rank = rank << 1 | text_starts_with(name, "__GI_"); /* glibc's aliases for its own calls */
+	rank = rank << 16 | underscores;
+	/* In .symtab, name@@VERSION is the current version and name@VERSION an old one. */
+	rank = rank << 1 |
+	       (symbol->is_old_version || (name[length] == '@' && name[length + 1] != '@'));
+	return rank << 16 | length;
+}
+
 static bool is_better(const struct symbol *one, const struct symbol *other)
 {
-	int order = COMPARE(!one->size, !other->size);
+	uint64_t own = oddness(one), others = oddness(other);
 
-	if (!order)
-		order = COMPARE(one->is_local, other->is_local);
-	if (!order)
-		order = COMPARE(strspn(one->name, "_"), strspn(other->name, "_"));
-	if (!order)
-		order = COMPARE(strcspn(one->name, "@"), strcspn(other->name, "@"));
-	return (order ? order : strcmp(one->name, other->name)) < 0;
+	return own != others ? own < others :
+			       strncmp(one->name, other->name, MAX_COMPARED_BYTES) < 0;
 }
 
 void symbol_table_finish(struct symbol_table *table)

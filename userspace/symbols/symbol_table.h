@@ -10,11 +10,16 @@ struct symbol {
 	const char *name; /* as the linker has it; it lasts as long as its file */
 	uint32_t size;	  /* 0 where hand-written assembly gave none */
 	bool is_local;
+	bool is_old_version; /* kept for programs that were linked long ago */
+	bool is_indirect;    /* its code only chooses the function that will run */
 };
 
 struct symbol_table {
 	ARRAY(struct symbol) symbols;
 };
+
+/* Returns NULL if it has none, or the string table is missing or damaged. */
+const char *symbol_name(const Elf_Data *strings, const GElf_Sym *symbol);
 
 /* Adds those of .symtab and .dynsym. */
 void symbol_table_read(struct symbol_table *table, struct elf_file *file);

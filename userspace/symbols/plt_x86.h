@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Names for the stubs through which a file calls other files' functions: "memcpy@plt". */
+#ifndef KSAMPLER_SYMBOLS_PLT_X86_H
+#define KSAMPLER_SYMBOLS_PLT_X86_H
+
+#include "symbols/symbol_table.h"
+
+struct plt {
+	struct symbol_table stubs;
+	size_t text_bytes; /* of their names */
+};
+
+/* symbols are the file's own, finished. They name the indirect functions that it defines. */
+void plt_init(struct plt *plt, struct elf_file *file, const struct symbol_table *symbols);
+void plt_deinit(struct plt *plt);
+
+#endif
