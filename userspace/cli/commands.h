@@ -17,5 +17,6 @@ extern const struct command collapse_command;
 extern const struct command flamegraph_command;
 extern const struct command info_command;
 extern const struct command record_command;
+extern const struct command symbolize_command;
 
 #endif

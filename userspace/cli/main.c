@@ -8,10 +8,7 @@
 #define EXIT_USAGE 2
 
 static const struct command *const commands[] = {
-	&record_command,
-	&flamegraph_command,
-	&collapse_command,
-	&info_command,
+	&record_command, &flamegraph_command, &collapse_command, &info_command, &symbolize_command,
 };
 
 static void write_help(FILE *out)

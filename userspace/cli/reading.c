@@ -145,6 +145,7 @@ struct error *reading_convert(const struct reading_options *options, bool wants_
 	profile_init(&reading.profile);
 	summary_init(&reading.summary, &reading.profile);
 	call_tree_init(&reading.tree, &reading.profile, options->with_idle);
+	reading.tree.with_lines = options->with_lines;
 	if (!error)
 		error = read_input(&reading, options->input);
 	call_tree_finish(&reading.tree);

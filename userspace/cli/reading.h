@@ -21,6 +21,7 @@ struct reading_options {
 	const char *input;
 	const char *output;
 	bool with_idle;
+	bool with_lines;
 };
 
 /* Takes one of the options above. */

@@ -88,12 +88,23 @@ static enum node_kind kind_of(const struct profile *profile, const struct frame 
 	}
 }
 
+static char *label_of(const struct call_tree *tree, uint32_t id)
+{
+	const struct frame *frame = profile_frame(tree->profile, id);
+	AUTO_FREE char *name = profile_frame_label(tree->profile, id);
+
+	if (!tree->with_lines || !frame->line)
+		return string_copy(name);
+	return string_format("%s (%s:%u)", name,
+			     basename(profile_string(tree->profile, frame->source)), frame->line);
+}
+
 static uint32_t frame_node(struct call_tree *tree, uint32_t parent, uint32_t frame)
 {
 	struct cached_id *label = cached(&tree->frame_labels, frame);
 
 	if (!label->value) {
-		AUTO_FREE char *name = profile_frame_label(tree->profile, frame);
+		AUTO_FREE char *name = label_of(tree, frame);
 
 		label->value = intern_label(tree, name);
 	}

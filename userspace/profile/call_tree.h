@@ -31,6 +31,7 @@ struct node {
 struct call_tree {
 	const struct profile *profile;
 	bool with_idle;
+	bool with_lines; /* labels end in " (file.c:12)"; set it before call_tree_finish */
 	struct string_table labels;
 	struct table nodes;
 	double total;

@@ -6,6 +6,7 @@
 #define MAX_SEGMENTS	   1024
 #define MAX_BUILD_ID_BYTES 64
 #define MAX_NOTE_SECTIONS  32
+#define MAX_SECTION_NAME_BYTES (16 * MIB)
 
 union any_header {
 	Elf32_Ehdr narrow;
@@ -101,19 +102,29 @@ const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
 	return NULL;
 }
 
+const char *elf_string(const Elf_Data *strings, uint64_t offset)
+{
+	const char *text = strings ? strings->d_buf : NULL;
+
+	return text && offset < strings->d_size && !text[strings->d_size - 1] ? text + offset : NULL;
+}
+
 static Elf_Scn *find_section(const struct elf_file *file, const char *name, bool may_be_empty,
 			     GElf_Shdr *header)
 {
 	Elf_Scn *section = NULL;
-	size_t names;
+	const Elf_Data *names;
+	size_t index;
 
-	if (elf_getshdrstrndx(file->elf, &names) ||
-	    !gelf_getshdr(elf_getscn(file->elf, names), header) ||
-	    header->sh_size > ELF_MAX_PART_BYTES)
+	/* Not elf_strptr, which would unpack the names, and search them for an end every time. */
+	if (elf_getshdrstrndx(file->elf, &index) ||
+	    !gelf_getshdr(elf_getscn(file->elf, index), header) ||
+	    header->sh_size > MAX_SECTION_NAME_BYTES)
 		return NULL;
+	names = elf_getdata(elf_getscn(file->elf, index), NULL);
 	while ((section = elf_nextscn(file->elf, section))) {
 		const char *own = gelf_getshdr(section, header) ?
-					  elf_strptr(file->elf, names, header->sh_name) :
+					  elf_string(names, header->sh_name) :
 					  NULL;
 
 		if (own && !strcmp(own, name) && (may_be_empty || header->sh_type != SHT_NOBITS))

@@ -42,6 +42,9 @@ bool elf_file_has_section(const struct elf_file *file, const char *name);
 /* Also finds a section whose bytes were left out, as a debug file's code is. */
 bool elf_file_section_header(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
+/* Returns NULL if the string table is missing or damaged, or the offset is outside it. */
+const char *elf_string(const Elf_Data *strings, uint64_t offset);
+
 /* From an offset in the file to the address that its symbols and unwind tables use. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 

@@ -27,11 +27,9 @@ static bool is_old_version(Elf_Data *versions, int index)
 
 const char *symbol_name(const Elf_Data *strings, const GElf_Sym *symbol)
 {
-	const char *names = strings ? strings->d_buf : NULL;
+	const char *name = elf_string(strings, symbol->st_name);
 
-	if (!names || symbol->st_name >= strings->d_size || names[strings->d_size - 1])
-		return NULL;
-	return names[symbol->st_name] ? names + symbol->st_name : NULL;
+	return name && *name ? name : NULL;
 }
 
 static void read_section(struct symbol_table *table, struct elf_file *file, Elf_Scn *section,

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "format/input.h"
+#include "process/root.h"
+#include "symbolize/rewrite.h"
+
+#define MAX_LISTED 20
+
+static const char help[] =
+	"usage: ksampler symbolize [OPTIONS] [FILE]\n\n"
+	"Adds names to a recording, from binaries and debug files that have the recorded "
+	"build-ids.\n\n"
+	"  -i, --input FILE    a recording; - is standard input (default: " DEFAULT_RECORDING ")\n"
+	"  -o, --output FILE   (default: replace the input)\n"
+	"      --inline        add a frame for each inlined call\n"
+	"      --lines         add source files and lines\n"
+	"      --symfs DIR     look in this folder first: a copy of a root, or just the files\n"
+	"      --debuginfod    download what is missing from the servers in DEBUGINFOD_URLS\n\n"
+	"Examples:\n"
+	"  sudo debuginfo-install nginx && ksampler symbolize\n"
+	"  ksampler symbolize --inline --symfs build/ -i prod.data -o named.data\n";
+
+enum { OPTION_INLINE = READING_OPTIONS_END, OPTION_LINES, OPTION_SYMFS, OPTION_DEBUGINFOD };
+
+static const struct option known_options[] = {
+	FILE_OPTIONS,
+	{ "inline", no_argument, NULL, OPTION_INLINE },
+	{ "lines", no_argument, NULL, OPTION_LINES },
+	{ "symfs", required_argument, NULL, OPTION_SYMFS },
+	{ "debuginfod", no_argument, NULL, OPTION_DEBUGINFOD },
+	{ 0 },
+};
+
+struct options {
+	struct reading_options files;
+	struct naming_options naming;
+	const char *symfs;
+	bool with_debuginfod;
+};
+
+static struct error *take_option(void *context, int option, const char *value)
+{
+	struct options *options = context;
+
+	if (option == OPTION_INLINE)
+		options->naming.with_inlined = true;
+	else if (option == OPTION_LINES)
+		options->naming.with_lines = true;
+	else if (option == OPTION_DEBUGINFOD)
+		options->with_debuginfod = true;
+	else if (option != OPTION_SYMFS)
+		return reading_take_option(&options->files, option, value);
+	else if (options->symfs)
+		return error_usage("--symfs takes one folder; run symbolize once for each");
+	else
+		options->symfs = value;
+	return NULL;
+}
+
+static void keep_sample(void *samples, const struct sample *sample)
+{
+	array_push((sample_array *)samples, *sample);
+}
+
+static struct error *cannot_read(const char *path)
+{
+	return error_advise(error_errno("cannot read %s", path),
+			    "name a recording that you can read with -i");
+}
+
+static struct error *read_recording(const char *path, struct profile *profile,
+				    sample_array *samples, bool *is_sound)
+{
+	bool is_standard = !strcmp(path, "-");
+	AUTO_CLOSE int descriptor =
+		is_standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	struct notes warnings = { 0 };
+	struct stream stream;
+	struct error *error;
+
+	if (descriptor < 0)
+		return cannot_read(path);
+	stream_init(&stream, descriptor, is_standard ? "standard input" : path);
+	error = input_read(&stream, profile, (struct sample_sink){ keep_sample, samples },
+			   &warnings);
+	if (!error && !profile->is_recording)
+		error = error_advise(error_create("%s is text, which has no build-ids or addresses",
+						  stream.name),
+				     "name the recording that it was made from");
+	message_notes(&warnings, &(size_t){ 0 });
+	*is_sound = !warnings.lines.count;
+	/* The new file will be sound, and must still tell of what was lost. */
+	array_for_each(warning, &warnings.lines)
+		if (strstr(*warning, " is damaged: "))
+			notes_add(&profile->facts.notes, "before symbolize, %s", *warning);
+	notes_deinit(&warnings);
+	stream_deinit(&stream);
+	return error;
+}
+
+static int compare_outcomes(const void *left, const void *right)
+{
+	const struct object_outcome *one = left, *other = right;
+
+	return one->unnamed != other->unnamed ? COMPARE(other->unnamed, one->unnamed) :
+						COMPARE(other->addresses, one->addresses);
+}
+
+static void report_problem(const struct profile *profile, const struct object_outcome *outcome)
+{
+	const struct object *object = profile_object(profile, outcome->object);
+	AUTO_FREE char *what = outcome->unnamed ?
+				       string_format("%s of %s addresses have no name",
+						     text_count((double)outcome->unnamed).text,
+						     text_count((double)outcome->addresses).text) :
+				       string_copy("no inlined calls or lines");
+	int failure = outcome->fetch_failure;
+
+	message("%s: %s: %s%s%s%s%s", profile_string(profile, object->path), what, outcome->problem,
+		object->build_id ? "; build-id " : "", profile_string(profile, object->build_id),
+		failure ? "; debuginfod: " : "",
+		failure == ENOENT ? "not found" :
+		failure		  ? strerror(failure) :
+				    "");
+}
+
+static void report(struct naming *naming, const struct profile *profile,
+		   const struct naming_options *options)
+{
+	struct object_outcome total = { 0 };
+	size_t problems = 0;
+
+	array_sort(&naming->outcomes, compare_outcomes);
+	array_for_each(outcome, &naming->outcomes) {
+		total.addresses += outcome->addresses;
+		total.named += outcome->named;
+		total.unnamed += outcome->unnamed;
+		total.with_inlined += outcome->with_inlined;
+		total.with_line += outcome->with_line;
+		if (outcome->named)
+			message("%s: named %s addresses",
+				profile_string(profile,
+					       profile_object(profile, outcome->object)->path),
+				text_count((double)outcome->named).text);
+		if (outcome->problem && ++problems <= MAX_LISTED)
+			report_problem(profile, outcome);
+	}
+	if (problems > MAX_LISTED)
+		message("something is missing for %zu more files", problems - MAX_LISTED);
+	message("of %s addresses in files, %s got a name and %s still have none",
+		text_count((double)total.addresses).text, text_count((double)total.named).text,
+		text_count((double)total.unnamed).text);
+	if (options->with_inlined)
+		message("%s are in inlined calls", text_count((double)total.with_inlined).text);
+	if (options->with_lines)
+		message("%s have a source line", text_count((double)total.with_line).text);
+	if (problems)
+		message("for more, install debuginfo or dbgsym packages, or use --symfs or "
+			"--debuginfod");
+}
+
+/* A copy lacks what could not be read, and a running recorder would write on to a lost file. */
+static struct error *check_replaceable(const char *input, const struct profile *profile,
+				       bool is_sound)
+{
+	const char *recorder = facts_text(&profile->facts, FACT_RECORDER);
+
+	if (is_sound && strverscmp(recorder, "ksampler " KSAMPLER_VERSION) <= 0)
+		return NULL;
+	return error_advise(error_create("%s is left as it is, since %s", input,
+					 is_sound ? "a later release recorded it" :
+						    "it is unfinished or damaged"),
+			    "name a new file with -o");
+}
+
+/* FILE.old is the recording before this one, which a user may well compare it with. */
+static struct error *replace(struct output_file *output)
+{
+	int descriptor = fileno(output->stream);
+	struct stat status;
+
+	output->keeps_old = false;
+	/* Only root may give a file away, and then the mode is not for the new owner's group. */
+	if (!stat(output->path, &status) && !fchown(descriptor, status.st_uid, status.st_gid))
+		fchmod(descriptor, status.st_mode & 0777);
+	if (fsync(descriptor))
+		return error_errno("cannot write %s", output->path);
+	return output_file_finish(output);
+}
+
+static struct error *convert(const struct options *options, const char *input,
+			     struct output_file *output, bool replaces)
+{
+	sample_array samples = { 0 };
+	struct naming naming = { 0 };
+	struct profile profile;
+	struct error *error;
+	bool is_sound = false;
+
+	profile_init(&profile);
+	error = read_recording(input, &profile, &samples, &is_sound);
+	if (!error && replaces)
+		error = check_replaceable(input, &profile, is_sound);
+	if (!error) {
+		naming_init(&naming, &profile, &options->naming);
+		report(&naming, &profile, &options->naming);
+		if (replaces && !naming_changes(&naming, &profile))
+			message("nothing to add, so %s is as it was", input);
+		else if (!rewrite_recording(fileno(output->stream), &profile, &samples, &naming))
+			error = error_errno("cannot write %s", output->path);
+		else
+			error = replaces ? replace(output) : output_file_finish(output);
+	}
+	naming_deinit(&naming);
+	array_deinit(&samples);
+	profile_deinit(&profile);
+	return error;
+}
+
+static struct error *symbolize(const struct options *options)
+{
+	const char *input = options->files.input ? options->files.input : DEFAULT_RECORDING;
+	const char *path = options->files.output ? options->files.output : input;
+	bool replaces = !options->files.output && strcmp(input, "-") != 0;
+	AUTO_FREE char *real_path = NULL;
+	struct output_file output;
+	struct error *error;
+	struct stat status;
+
+	/* Before the output, or a missing folder would be blamed on that. */
+	if (replaces && access(input, R_OK))
+		return cannot_read(input);
+	if (replaces && !lstat(input, &status) && !S_ISREG(status.st_mode)) {
+		path = real_path = realpath(input, NULL);
+		if (!path || stat(path, &status) || !S_ISREG(status.st_mode))
+			return error_usage(
+				"%s is no file that could be replaced: name an output with -o",
+				input);
+	}
+	error = output_file_open(&output, path, OUTPUT_RECORDING);
+	if (!error && isatty(fileno(output.stream)))
+		error = error_usage("a recording cannot go to a terminal: name a file with -o");
+	if (!error)
+		error = convert(options, input, &output, replaces);
+	output_file_close(&output);
+	return error;
+}
+
+static struct error *run(int argc, char **argv, int *status)
+{
+	struct options options = { .symfs = NULL };
+	AUTO_CLOSE int host = root_open(0);
+	AUTO_CLOSE int symfs = -1;
+	int roots[2];
+	bool helped;
+	struct error *error =
+		options_parse(&(struct option_parser){ known_options, take_option, help }, &options,
+			      argc, argv, &helped);
+
+	if (error || helped || (error = reading_take_operands(&options.files, argc, argv)))
+		return error;
+	if (options.symfs && (symfs = open(options.symfs, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return error_errno("cannot use --symfs %s", options.symfs);
+	roots[0] = symfs;
+	roots[1] = host;
+	options.naming.roots = roots;
+	options.naming.root_count = COUNT_OF(roots);
+	if (options.with_debuginfod)
+		error = debuginfod_create(&options.naming.debuginfod);
+	if (!error)
+		error = symbolize(&options);
+	debuginfod_destroy(options.naming.debuginfod);
+	return error;
+}
+
+const struct command symbolize_command = { "symbolize",
+					   "add names, inlined calls and lines to a recording",
+					   help, run };
