@@ -59,7 +59,8 @@ static bool has_lines(const struct profile *profile)
 static struct error *write_folded(FILE *out, const struct reading *reading, const void *context)
 {
 	if (reading->tree.with_lines && !has_lines(&reading->profile))
-		message("%s has no source lines: ksampler symbolize --lines adds them to a recording",
+		message("%s has no source lines: ksampler symbolize --lines adds them to a "
+			"recording",
 			reading->name);
 	folded_write(out, &reading->tree, ((const struct options *)context)->mark_kernel);
 	return NULL;

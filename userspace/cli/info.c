@@ -39,6 +39,8 @@ static struct error *take_option(void *context, int option, const char *value)
 static struct error *write_account(FILE *out, const struct reading *reading, const void *context)
 {
 	const struct facts *facts = &reading->profile.facts;
+	const struct options *options = context;
+	const char *path = options->reading.input ? options->reading.input : DEFAULT_RECORDING;
 
 	if (!reading->profile.is_recording)
 		return error_advise(
@@ -46,10 +48,10 @@ static struct error *write_account(FILE *out, const struct reading *reading, con
 				"%s is folded stacks, which say nothing of how they were recorded",
 				reading->name),
 			"name the recording that they came from");
-	if (((const struct options *)context)->json)
-		account_write_json(out, facts, &reading->summary);
+	if (options->json)
+		account_write_json(out, facts, &reading->summary, path);
 	else
-		account_write_text(out, facts, &reading->summary);
+		account_write_text(out, facts, &reading->summary, path);
 	return NULL;
 }
 

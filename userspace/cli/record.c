@@ -55,7 +55,7 @@ static void show_result(void *context, const struct recorder *recorder)
 			options->run.request.frequency, facts_text(facts, FACT_BACKEND),
 			strcmp(options->run.path, "-") != 0 ? options->run.path : "standard output",
 			text_bytes(recorder->writer.chunks.written).text);
-		account_write_counts(stderr, "  ", facts, summary);
+		account_write_counts(stderr, "  ", facts, summary, options->run.path);
 	}
 	if (!has_samples && !options->picture) {
 		AUTO_FREE char *why = account_why_empty(facts, summary);

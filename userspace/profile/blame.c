@@ -27,7 +27,9 @@ static void charge(struct blame *blame, uint32_t frame, enum cut cut, uint64_t s
 	const struct object *object =
 		profile_object(blame->profile, profile_frame(blame->profile, frame)->object);
 	const char *path = profile_string(blame->profile, object->path);
-	struct culprit key = { .kind = object->kind, .cut = cut };
+	struct culprit key = { .kind = object->kind,
+			       .has_build_id = object->build_id != 0,
+			       .cut = cut };
 
 	if (blame->culprits.count > BLAME_MAX_CULPRITS)
 		path = "[others]";

@@ -11,7 +11,8 @@
 struct culprit {
 	uint32_t path; /* in the blame's own strings */
 	uint32_t kind; /* of the object */
-	uint32_t cut;  /* CUT_NONE for samples whose innermost frame has no name */
+	uint32_t has_build_id;
+	uint32_t cut; /* CUT_NONE for samples whose innermost frame has no name */
 	uint64_t samples;
 };
 

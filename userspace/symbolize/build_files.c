@@ -135,7 +135,8 @@ const char *build_files_open_dwarf(struct build_files *files)
 		return NULL;
 	/* Left to itself, libdw would take whatever file has that path. */
 	build_id = elf_build_id_digits(bytes, MAX(count, 0));
-	if (count > 0 && find_shared(files, holder, path, build_id) && is_modest(&files->shared.file))
+	if (count > 0 && find_shared(files, holder, path, build_id) &&
+	    is_modest(&files->shared.file))
 		files->shared_dwarf = dwarf_begin_elf(files->shared.file.elf, DWARF_C_READ, NULL);
 	if (!files->shared_dwarf)
 		return "the .dwz file that its debug file refers to was not found";

@@ -32,7 +32,7 @@ struct source_point {
 struct source_map {
 	ARRAY(struct source_point) points;
 	ARRAY(struct source_scope) scopes; /* by id */
-	bool lacks_split_units; /* some points are described in .dwo files */
+	bool lacks_split_units;		   /* some points are described in .dwo files */
 };
 
 /* Add every address, then resolve once, then find. */

@@ -3,9 +3,9 @@
 
 #include <sys/auxv.h>
 
-#define MAX_SEGMENTS	   1024
-#define MAX_BUILD_ID_BYTES 64
-#define MAX_NOTE_SECTIONS  32
+#define MAX_SEGMENTS	       1024
+#define MAX_BUILD_ID_BYTES     64
+#define MAX_NOTE_SECTIONS      32
 #define MAX_SECTION_NAME_BYTES (16 * MIB)
 
 union any_header {
@@ -106,7 +106,8 @@ const char *elf_string(const Elf_Data *strings, uint64_t offset)
 {
 	const char *text = strings ? strings->d_buf : NULL;
 
-	return text && offset < strings->d_size && !text[strings->d_size - 1] ? text + offset : NULL;
+	return text && offset < strings->d_size && !text[strings->d_size - 1] ? text + offset :
+										NULL;
 }
 
 static Elf_Scn *find_section(const struct elf_file *file, const char *name, bool may_be_empty,
@@ -123,9 +124,8 @@ static Elf_Scn *find_section(const struct elf_file *file, const char *name, bool
 		return NULL;
 	names = elf_getdata(elf_getscn(file->elf, index), NULL);
 	while ((section = elf_nextscn(file->elf, section))) {
-		const char *own = gelf_getshdr(section, header) ?
-					  elf_string(names, header->sh_name) :
-					  NULL;
+		const char *own =
+			gelf_getshdr(section, header) ? elf_string(names, header->sh_name) : NULL;
 
 		if (own && !strcmp(own, name) && (may_be_empty || header->sh_type != SHT_NOBITS))
 			return section;

@@ -84,7 +84,7 @@ static void write_truncation(FILE *out, const char *indent, const struct summary
 }
 
 void account_write_counts(FILE *out, const char *indent, const struct facts *facts,
-			  const struct summary *summary)
+			  const struct summary *summary, const char *recording)
 {
 	const uint64_t *numbers = facts->numbers;
 
@@ -99,7 +99,7 @@ void account_write_counts(FILE *out, const char *indent, const struct facts *fac
 			percent((double)numbers[FACT_RECORDER_CPU_TIME],
 				(double)numbers[FACT_DURATION]));
 	fprintf(out, ", %s of memory\n", text_bytes(numbers[FACT_RECORDER_MEMORY]).text);
-	culprits_write_text(out, indent, &summary->blame, summary->samples);
+	culprits_write_text(out, indent, &summary->blame, summary->samples, recording);
 }
 
 static struct short_text start_time(const struct facts *facts)
@@ -173,7 +173,8 @@ static void write_json_cgroups(FILE *out, const struct summary *summary)
 	fputs(cgroups->samples ? "\n  ],\n" : "],\n", out);
 }
 
-void account_write_text(FILE *out, const struct facts *facts, const struct summary *summary)
+void account_write_text(FILE *out, const struct facts *facts, const struct summary *summary,
+			const char *recording)
 {
 	const uint64_t *numbers = facts->numbers;
 
@@ -192,7 +193,7 @@ void account_write_text(FILE *out, const struct facts *facts, const struct summa
 		   string_format("%s at %" PRIu64 " Hz, with --call-graph %s",
 				 facts_text(facts, FACT_EVENT), numbers[FACT_FREQUENCY],
 				 facts_text(facts, FACT_CALL_GRAPH)));
-	account_write_counts(out, "", facts, summary);
+	account_write_counts(out, "", facts, summary, recording);
 	write_cgroups(out, summary);
 	array_for_each(note, &facts->notes.lines)
 		write_line(out, "note", string_copy(*note));
@@ -208,7 +209,8 @@ static void write_json_seconds(FILE *out, const char *key, uint64_t time)
 	fprintf(out, "  \"%s\": %.6f,\n", key, clock_seconds(time));
 }
 
-void account_write_json(FILE *out, const struct facts *facts, const struct summary *summary)
+void account_write_json(FILE *out, const struct facts *facts, const struct summary *summary,
+			const char *recording)
 {
 	const uint64_t *numbers = facts->numbers;
 
@@ -244,7 +246,7 @@ void account_write_json(FILE *out, const struct facts *facts, const struct summa
 	write_json_integer(out, "recorder_peak_bytes", numbers[FACT_RECORDER_MEMORY]);
 	write_json_cgroups(out, summary);
 	fputs("  \"culprits\": ", out);
-	culprits_write_json(out, &summary->blame);
+	culprits_write_json(out, &summary->blame, recording);
 	fputs(",\n  \"notes\": [", out);
 	array_for_each(note, &facts->notes.lines) {
 		fputs(note == facts->notes.lines.items ? "" : ", ", out);

@@ -6,12 +6,16 @@
 #include "profile/facts.h"
 #include "profile/summary.h"
 
+/* The recording's path, or "-", is for the commands that these three suggest. */
+
 /* Lines on samples, losses, truncated stacks and the recorder's cost, each after this indent. */
 void account_write_counts(FILE *out, const char *indent, const struct facts *facts,
-			  const struct summary *summary);
+			  const struct summary *summary, const char *recording);
 
-void account_write_text(FILE *out, const struct facts *facts, const struct summary *summary);
-void account_write_json(FILE *out, const struct facts *facts, const struct summary *summary);
+void account_write_text(FILE *out, const struct facts *facts, const struct summary *summary,
+			const char *recording);
+void account_write_json(FILE *out, const struct facts *facts, const struct summary *summary,
+			const char *recording);
 
 /* Both return text to be freed. The first is one line to stand under a picture's title. */
 char *account_subtitle(const struct facts *facts, const struct summary *summary);

@@ -18,10 +18,11 @@ static bool is_system_path(const char *path)
 }
 
 static char *remedy_for_names(const struct blame *blame, const struct culprit *culprit,
-			      const char *path)
+			      const char *path, const char *recording)
 {
 	const char *distribution = facts_text(&blame->profile->facts, FACT_DISTRIBUTION);
 	AUTO_FREE char *quoted = text_quote(path);
+	AUTO_FREE char *input = text_quote(strcmp(recording, "-") != 0 ? recording : "FILE");
 
 	if (culprit->kind == OBJECT_KERNEL)
 		return string_copy("record as root, with kernel.kptr_restrict below 2 and "
@@ -31,23 +32,29 @@ static char *remedy_for_names(const struct blame *blame, const struct culprit *c
 			"have the runtime write /tmp/perf-PID.map, as node --perf-basic-prof does");
 	if (*path == '[')
 		return string_copy("none: the kernel names only its entry points");
+	if (!culprit->has_build_id)
+		return string_copy("record again with its symbols or debug file in place: with no "
+				   "build-id, it cannot be named later");
 	if (is_system_path(path) &&
 	    (strstr(distribution, "rhel") || strstr(distribution, "fedora")))
-		return string_format("debuginfo-install $(rpm -qf %s) && ksampler symbolize",
-				     quoted);
+		return string_format("debuginfo-install $(rpm -qf %s) && ksampler symbolize -i %s",
+				     quoted, input);
 	if (is_system_path(path) && strstr(distribution, "debian"))
-		return string_format("apt install $(find-dbgsym-packages %s) && ksampler symbolize",
-				     quoted);
-	return string_copy("put an unstripped copy or its debug file in DIR, and run ksampler "
-			   "symbolize --symfs DIR");
+		return string_format(
+			"apt install $(find-dbgsym-packages %s) && ksampler symbolize -i %s",
+			quoted, input);
+	return string_format("put an unstripped copy or its debug file in DIR, and run ksampler "
+			     "symbolize --symfs DIR -i %s",
+			     input);
 }
 
-static char *remedy_for(const struct blame *blame, const struct culprit *culprit, const char *path)
+static char *remedy_for(const struct blame *blame, const struct culprit *culprit, const char *path,
+			const char *recording)
 {
 	const struct facts *facts = &blame->profile->facts;
 
 	if (culprit->cut == CUT_NONE)
-		return remedy_for_names(blame, culprit, path);
+		return remedy_for_names(blame, culprit, path, recording);
 	if ((culprit->cut == CUT_STACK_LIMIT || culprit->cut == CUT_NO_REGISTERS) &&
 	    !strcmp(facts_text(facts, FACT_BACKEND), "perf"))
 		return string_copy("load the ksampler module, which copies up to 512 KiB of stack, "
@@ -64,7 +71,8 @@ static const char *cause_of(const struct culprit *culprit)
 					  cut_descriptions[culprit->cut].cause;
 }
 
-void culprits_write_text(FILE *out, const char *indent, const struct blame *blame, uint64_t samples)
+void culprits_write_text(FILE *out, const char *indent, const struct blame *blame, uint64_t samples,
+			 const char *recording)
 {
 	culprit_array culprits = { 0 };
 
@@ -72,7 +80,7 @@ void culprits_write_text(FILE *out, const char *indent, const struct blame *blam
 	culprits.count = MIN(culprits.count, SHOWN_IN_TEXT);
 	array_for_each(culprit, &culprits) {
 		const char *path = string_table_text(&blame->paths, culprit->path);
-		AUTO_FREE char *remedy = remedy_for(blame, culprit, path);
+		AUTO_FREE char *remedy = remedy_for(blame, culprit, path, recording);
 
 		if (culprit->samples * 1000 < samples * LEAST_PER_MILLE)
 			break;
@@ -88,7 +96,7 @@ void culprits_write_text(FILE *out, const char *indent, const struct blame *blam
 	array_deinit(&culprits);
 }
 
-void culprits_write_json(FILE *out, const struct blame *blame)
+void culprits_write_json(FILE *out, const struct blame *blame, const char *recording)
 {
 	culprit_array culprits = { 0 };
 
@@ -97,7 +105,7 @@ void culprits_write_json(FILE *out, const struct blame *blame)
 	fputc('[', out);
 	array_for_each(culprit, &culprits) {
 		const char *path = string_table_text(&blame->paths, culprit->path);
-		AUTO_FREE char *remedy = remedy_for(blame, culprit, path);
+		AUTO_FREE char *remedy = remedy_for(blame, culprit, path, recording);
 
 		fprintf(out, "%s\n    {\"object\": ", culprit == culprits.items ? "" : ",");
 		text_write_json(out, path);

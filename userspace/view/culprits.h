@@ -6,10 +6,10 @@
 #include "profile/blame.h"
 
 /* At most a few, and only those that matter among this many samples. */
-void culprits_write_text(FILE *out, const char *indent, const struct blame *blame,
-			 uint64_t samples);
+void culprits_write_text(FILE *out, const char *indent, const struct blame *blame, uint64_t samples,
+			 const char *recording);
 
 /* A JSON array. */
-void culprits_write_json(FILE *out, const struct blame *blame);
+void culprits_write_json(FILE *out, const struct blame *blame, const char *recording);
 
 #endif
