@@ -62,7 +62,15 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(CORE)
 # Programs whose profile is known, built as a distribution would: with no frame pointers.
 WORKLOAD_FLAGS := -O2 -Wall -pthread -fomit-frame-pointer -fno-stack-clash-protection -fPIE -pie
 workloads: $(addprefix build/workloads/,split-fp $(basename $(notdir \
-	$(wildcard tests/workloads/*.c)))) build/workloads/names
+	$(wildcard tests/workloads/*.c)))) build/workloads/names \
+	$(addprefix build/workloads/specimen-,plain packed 32bit)
+
+SPECIMEN_packed := -Wl,--no-eh-frame-hdr,-z,ibtplt,--compress-debug-sections=zlib
+SPECIMEN_32bit := -m32 -nostdlib
+build/workloads/specimen-%: tests/workloads/variants/specimen.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -g -shared -fPIC -Wl,--build-id $(SPECIMEN_$*) -o $@ $<
+	objcopy --rename-section .link=.gnu_debuglink $@
 
 build/workloads/%: tests/workloads/%.c
 	@mkdir -p $(@D)

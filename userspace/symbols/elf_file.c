@@ -119,8 +119,8 @@ static Elf_Scn *find_section(const struct elf_file *file, const char *name, bool
 
 	/* Not elf_strptr, which would unpack the names, and search them for an end every time. */
 	if (elf_getshdrstrndx(file->elf, &index) ||
-	    !gelf_getshdr(elf_getscn(file->elf, index), header) ||
-	    header->sh_size > MAX_SECTION_NAME_BYTES)
+	    !gelf_getshdr(elf_getscn(file->elf, index), header) || header->sh_type != SHT_STRTAB ||
+	    header->sh_flags & SHF_COMPRESSED || header->sh_size > MAX_SECTION_NAME_BYTES)
 		return NULL;
 	names = elf_getdata(elf_getscn(file->elf, index), NULL);
 	while ((section = elf_nextscn(file->elf, section))) {
@@ -150,6 +150,11 @@ bool elf_file_has_section(const struct elf_file *file, const char *name)
 	return elf_file_section(file, name, &header);
 }
 
+static bool has_room(const struct elf_file *file, uint64_t bytes)
+{
+	return bytes <= ELF_MAX_PART_BYTES && file->bytes_read + bytes <= ELF_MAX_PART_BYTES;
+}
+
 static Elf_Data *account(struct elf_file *file, Elf_Data *data)
 {
 	if (!data || !data->d_buf)
@@ -162,14 +167,14 @@ Elf_Data *elf_file_section_data(struct elf_file *file, Elf_Scn *section)
 {
 	GElf_Shdr header;
 
-	if (!section || !gelf_getshdr(section, &header) || header.sh_size > ELF_MAX_PART_BYTES)
+	if (!section || !gelf_getshdr(section, &header) || !has_room(file, header.sh_size))
 		return NULL;
 	return account(file, elf_getdata(section, NULL));
 }
 
 Elf_Data *elf_file_segment_data(struct elf_file *file, const GElf_Phdr *segment, Elf_Type type)
 {
-	if (!segment || segment->p_filesz > ELF_MAX_PART_BYTES)
+	if (!segment || !has_room(file, segment->p_filesz))
 		return NULL;
 	return account(file, elf_getdata_rawchunk(file->elf, (int64_t)segment->p_offset,
 						  segment->p_filesz, type));

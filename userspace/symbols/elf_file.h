@@ -10,7 +10,7 @@
 
 #include "base/array.h"
 
-/* A larger part is treated as absent. */
+/* A part that is larger, alone or with those read before it, is treated as absent. */
 #define ELF_MAX_PART_BYTES (1024 * MIB)
 
 struct elf_file {

@@ -10,9 +10,11 @@
 void unwind_table_init(struct unwind_table *table, struct elf_file *file, bool is_program)
 {
 	GElf_Shdr section;
-	/* With no section to go by, libdw reads from the table to the end of the file. */
-	uint64_t bytes =
-		elf_file_section(file, ".eh_frame", &section) ? section.sh_size : file->file_bytes;
+	/* With no section to go by, libdw reads the whole file, and leaks the sections read so far.
+	 */
+	uint64_t bytes = elf_file_section(file, ".eh_frame", &section) ? section.sh_size :
+			 elf_nextscn(file->elf, NULL)		       ? UINT64_MAX :
+									 file->file_bytes;
 	const GElf_Phdr *header = elf_file_segment(file, PT_GNU_EH_FRAME);
 	bool is_modest = bytes <= ELF_MAX_PART_BYTES &&
 			 (!header || header->p_filesz <= ELF_MAX_PART_BYTES) &&
