@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Symbols, kernel symbols and demangling. */
 #include "base/text.h"
+#include "symbols/btf.h"
 #include "symbols/demangle.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/symbol_table.h"
@@ -73,7 +74,9 @@ static void read_kernel(struct kernel_symbols *table, const char *kallsyms, cons
 	AUTO_FCLOSE FILE *modules_file = fmemopen((void *)modules, strlen(modules), "r");
 
 	memset(table, 0, sizeof(*table));
-	kernel_symbols_read(table, symbols_file, modules_file);
+	kernel_symbols_read_parts(table, modules_file);
+	while (!kernel_symbols_read_lines(table, symbols_file, 2))
+		continue;
 }
 
 static void expect_kernel(const struct kernel_symbols *table, uint64_t address, const char *part,
@@ -100,7 +103,7 @@ static void kernel_names_stay_within_their_module(void **state)
 		    "ffffffffc0000800 d xfs_table\t[xfs]\n"
 		    "ffffffffc0000000 t xfs_read\t[xfs]\n"
 		    "ffffffffc0008000 t nf_hook\t[nf]\n",
-		    "xfs 4096 1 - Live 0xffffffffc0000000\nnf 4096 0 xfs, Live 0xffffffffc0008000 "
+		    "xfs 4096 1 - Live 0xffffffffc0000000\nnf 65536 0 xfs, Live 0xffffffffc0008000 "
 		    "(OE)\n");
 	expect_kernel(&table, 0xffffffff81000010, "[kernel]", "startup_64", 0x10);
 	expect_kernel(&table, 0xffffffff810001ff, "[kernel]", "schedule", 0x1ff);
@@ -123,6 +126,26 @@ static void hidden_addresses_give_no_names(void **state)
 	kernel_symbols_deinit(&table);
 }
 
-RUN_TESTS(TEST(names_read_as_programmers_write_them), TEST(a_name_that_expands_without_end_is_cut),
+static void btf_names_are_found_past_types_of_every_size(void **state)
+{
+	static const struct {
+		uint32_t header[6], integer[4], structure[9], prototype[5], function[3];
+		char strings[12];
+	} btf = { { 0x1eb9f, 24, 0, 84, 84, 12 },
+		  { 1, 1 << 24 },
+		  { 0, 4 << 24 | 2 },
+		  { 0, 13 << 24 | 1 },
+		  { 5, 12 << 24 },
+		  "\0int\0filter" };
+
+	assert_string_equal(btf_type_name(cursor_over(&btf, sizeof(btf)), 1), "int");
+	assert_string_equal(btf_type_name(cursor_over(&btf, sizeof(btf)), 4), "filter");
+	assert_null(btf_type_name(cursor_over(&btf, sizeof(btf)), 5));
+	for (size_t size = 0; size < sizeof(btf); size++)
+		assert_null(btf_type_name(cursor_over(&btf, size), 4));
+}
+
+RUN_TESTS(TEST(btf_names_are_found_past_types_of_every_size),
+	  TEST(names_read_as_programmers_write_them), TEST(a_name_that_expands_without_end_is_cut),
 	  TEST(an_address_never_takes_its_neighbours_name),
 	  TEST(kernel_names_stay_within_their_module), TEST(hidden_addresses_give_no_names))

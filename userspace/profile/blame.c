@@ -1,6 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "profile/blame.h"
 
+/* Beyond this many, tickets that a whole generation has not used are taken as final. */
+#define MAX_TICKETS 150000
+
+struct ticket_count {
+	uint64_t ticket;
+	uint64_t samples;
+	uint32_t culprit;
+	bool is_named;
+	bool is_recent;
+};
+
 struct frame_count {
 	uint32_t frame;
 	uint64_t samples;
@@ -13,6 +24,7 @@ void blame_init(struct blame *blame, const struct profile *profile)
 	table_init(&blame->culprits, sizeof(struct culprit),
 		   offsetof(struct culprit, cut) + sizeof(uint32_t));
 	table_init(&blame->unnamed, sizeof(struct frame_count), sizeof(uint32_t));
+	table_init(&blame->tickets, sizeof(struct ticket_count), sizeof(uint64_t));
 }
 
 void blame_deinit(struct blame *blame)
@@ -20,9 +32,11 @@ void blame_deinit(struct blame *blame)
 	string_table_deinit(&blame->paths);
 	table_deinit(&blame->culprits);
 	table_deinit(&blame->unnamed);
+	table_deinit(&blame->tickets);
 }
 
-static void charge(struct blame *blame, uint32_t frame, enum cut cut, uint64_t samples)
+/* Returns the culprit's id. */
+static uint32_t charge(struct blame *blame, uint32_t frame, enum cut cut, uint64_t samples)
 {
 	const struct object *object =
 		profile_object(blame->profile, profile_frame(blame->profile, frame)->object);
@@ -30,12 +44,14 @@ static void charge(struct blame *blame, uint32_t frame, enum cut cut, uint64_t s
 	struct culprit key = { .kind = object->kind,
 			       .has_build_id = object->build_id != 0,
 			       .cut = cut };
+	uint32_t id;
 
 	if (blame->culprits.count > BLAME_MAX_CULPRITS)
 		path = "[others]";
 	key.path = string_table_intern(&blame->paths, *path ? path : "[unknown]");
-	((struct culprit *)table_row(&blame->culprits, table_intern(&blame->culprits, &key)))
-		->samples += samples;
+	id = table_intern(&blame->culprits, &key);
+	((struct culprit *)table_row(&blame->culprits, id))->samples += samples;
+	return id;
 }
 
 void blame_add(struct blame *blame, const struct sample *sample)
@@ -59,15 +75,63 @@ void blame_add(struct blame *blame, const struct sample *sample)
 		charge(blame, stack->frame, sample->cut, 1);
 }
 
+static struct ticket_count *use_ticket(struct blame *blame, uint64_t ticket)
+{
+	struct ticket_count *count =
+		table_row(&blame->tickets, table_intern(&blame->tickets, &ticket));
+
+	count->is_recent = true;
+	return count;
+}
+
+static void settle_frame(struct blame *blame, const struct frame_count *count)
+{
+	const struct frame *frame = profile_frame(blame->profile, count->frame);
+	struct ticket_count *ticket = frame->ticket ? use_ticket(blame, frame->ticket) : NULL;
+	uint32_t culprit = charge(blame, count->frame, CUT_NONE,
+				  ticket && ticket->is_named ? 0 : count->samples);
+
+	if (ticket) {
+		ticket->culprit = culprit;
+		ticket->samples += count->samples;
+	}
+}
+
+/* A late name takes its samples off their culprit, and one that is taken back returns them. */
+static void settle_late_name(struct blame *blame, const struct late_name *late)
+{
+	struct ticket_count *ticket = use_ticket(blame, late->ticket);
+	struct culprit *culprit = table_row(&blame->culprits, ticket->culprit);
+
+	if (late->name && !ticket->is_named)
+		culprit->samples -= ticket->samples;
+	else if (!late->name && ticket->is_named)
+		culprit->samples += ticket->samples;
+	ticket->is_named = late->name;
+}
+
+static bool keep_if_recent(void *row, void *context)
+{
+	struct ticket_count *ticket = row;
+	bool is_recent = ticket->is_recent;
+
+	ticket->is_recent = false;
+	return is_recent;
+}
+
 void blame_settle(struct blame *blame)
 {
 	for (uint32_t id = 1; id < blame->unnamed.count; id++) {
 		const struct frame_count *count = table_row(&blame->unnamed, id);
 
 		if (!profile_frame(blame->profile, count->frame)->name)
-			charge(blame, count->frame, CUT_NONE, count->samples);
+			settle_frame(blame, count);
 	}
 	table_clear(&blame->unnamed);
+	array_for_each(late, &blame->profile->late_names)
+		settle_late_name(blame, late);
+	if (blame->tickets.count > MAX_TICKETS)
+		table_retain(&blame->tickets, keep_if_recent, NULL);
 }
 
 static int compare_culprits(const void *left, const void *right)
@@ -81,7 +145,11 @@ static int compare_culprits(const void *left, const void *right)
 
 void blame_list(const struct blame *blame, culprit_array *culprits)
 {
-	for (uint32_t id = 1; id < blame->culprits.count; id++)
-		array_push(culprits, *(const struct culprit *)table_row(&blame->culprits, id));
+	for (uint32_t id = 1; id < blame->culprits.count; id++) {
+		const struct culprit *culprit = table_row(&blame->culprits, id);
+
+		if (culprit->samples)
+			array_push(culprits, *culprit);
+	}
 	array_sort(culprits, compare_culprits);
 }

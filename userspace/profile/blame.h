@@ -21,6 +21,7 @@ struct blame {
 	struct string_table paths;
 	struct table culprits;
 	struct table unnamed; /* samples by innermost frame, until blame_settle */
+	struct table tickets; /* and then by ticket, since a late name may still come */
 };
 
 void blame_init(struct blame *blame, const struct profile *profile);
@@ -28,7 +29,7 @@ void blame_deinit(struct blame *blame);
 
 void blame_add(struct blame *blame, const struct sample *sample);
 
-/* Call it once frames have their final names: at the end, and before the profile forgets ids. */
+/* Call it at the end, and before the profile forgets its ids and late names. */
 void blame_settle(struct blame *blame);
 
 typedef ARRAY(struct culprit) culprit_array;

@@ -71,6 +71,7 @@ struct profile {
 	struct table stacks;
 	struct table threads;
 	ARRAY(struct late_name) late_names; /* only while recording: a reader applies them */
+	uint64_t last_ticket;
 	uint32_t generation; /* how often the ids above have been forgotten */
 	struct facts facts;
 	bool is_recording; /* else it has no facts, times or threads */

@@ -4,7 +4,8 @@
 #define KSAMPLER_RECORD_KERNEL_SITES_H
 
 #include "profile/profile.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/bpf_programs.h"
+#include "symbols/kernel_modules.h"
 
 /* What a function's presence in a stack shows. */
 enum kernel_role {
@@ -19,20 +20,27 @@ enum kernel_role {
 struct kernel_sites {
 	struct profile *profile;
 	struct kernel_symbols symbols;
+	struct kernel_modules modules;
+	struct bpf_programs bpf;
 	struct table sites;
+	struct table waiting; /* addresses in modules whose names have not been read yet */
+	uint64_t next_reading;
 };
 
 void kernel_sites_init(struct kernel_sites *sites, struct profile *profile);
 void kernel_sites_deinit(struct kernel_sites *sites);
 
-/* Reads the running kernel's names. Returns false if they are hidden. */
-bool kernel_sites_load(struct kernel_sites *sites);
+/* Reads the running kernel's names. If they are hidden, a note says why and what to do. */
+void kernel_sites_load(struct kernel_sites *sites);
+
+/* Call it before each flush: it gives late names to the frames in modules that are new. */
+void kernel_sites_catch_up(struct kernel_sites *sites, bool is_last);
 
 /* Call it whenever the profile forgets its ids. */
 void kernel_sites_forget(struct kernel_sites *sites);
 
 /* Appends the frames, leaf first like the addresses. Returns all their roles. */
 unsigned int kernel_sites_name(struct kernel_sites *sites, const uint64_t *addresses, size_t count,
-			       id_array *frames);
+			       uint64_t time, id_array *frames);
 
 #endif

@@ -138,7 +138,7 @@ static void handle_sample(struct pipeline *pipeline, const struct event *event)
 
 	pipeline->kernel_frames.count = 0;
 	roles = kernel_sites_name(&pipeline->kernel, from->kernel_frames, from->kernel_frame_count,
-				  &pipeline->kernel_frames);
+				  event->time, &pipeline->kernel_frames);
 	user->frames.count = 0;
 	user->guessed = false;
 	user->cut = from->user_side == USER_LOST ? CUT_NO_REGISTERS : CUT_NONE;
@@ -186,6 +186,7 @@ void pipeline_handle(void *context, const struct event *event)
 		if (is_awaited)
 			pipeline->awaited_pid = 0;
 		tasks_exec(tasks, event->pid);
+		jit_frames_exec(&pipeline->user.jit, event->pid, event->time);
 		tasks_rename(tasks, event->pid, event->tid, event->name);
 		break;
 	case EVENT_RENAME:

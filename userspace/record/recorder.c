@@ -17,6 +17,7 @@ static void flush(struct recorder *recorder)
 	struct proc_status self;
 
 	jit_frames_catch_up(&recorder->pipeline.user.jit, numbers[FACT_FINISHED]);
+	kernel_sites_catch_up(&recorder->pipeline.kernel, numbers[FACT_FINISHED]);
 	numbers[FACT_DURATION] = MAX(recorder->handled_until, recorder->pipeline.start_time) -
 				 recorder->pipeline.start_time;
 	numbers[FACT_LOST] = counts.lost;
@@ -96,10 +97,8 @@ struct error *recorder_init(struct recorder *recorder, const struct request *req
 
 	describe_recording(recorder);
 	/* Now, because rings would overflow while this is read. */
-	if (source_samples_kernel(recorder->source) &&
-	    !kernel_sites_load(&recorder->pipeline.kernel))
-		notes_add(notes, "kernel functions have no names: /proc/kallsyms hides their "
-				 "addresses; it takes root, and kernel.kptr_restrict below 2");
+	if (source_samples_kernel(recorder->source))
+		kernel_sites_load(&recorder->pipeline.kernel);
 	return NULL;
 }
 

@@ -25,7 +25,6 @@ void user_sites_forget(struct user_sites *sites)
 		rule_deinit(&((struct known_site *)table_row(&sites->sites, id))->site.rule);
 	table_clear(&sites->sites);
 	binaries_trim(&sites->binaries);
-	jit_frames_forget(&sites->jit);
 }
 
 void user_sites_deinit(struct user_sites *sites)
@@ -98,6 +97,9 @@ static void describe_from_tables(struct profile *profile, const struct binary_co
 	if (name) {
 		frame->name = string_table_intern(&profile->strings, name);
 		site->is_outermost = is_outermost(name);
+		/* V8's generated code, which is linked in: it has frame pointers, but no table. */
+		if (site->rule.kind == RULE_NO_INFO && text_starts_with(name, "Builtins_"))
+			site->rule.kind = RULE_GUESS;
 	}
 	if (function > address)
 		frame->function = ++frame->offset;
@@ -148,9 +150,7 @@ const struct site *user_sites_find(void *context, uint64_t address)
 	key.binary = binaries_identify(&sites->binaries, &sites->viewpoint, mapping);
 	if (is_jit_code(binaries_get(&sites->binaries, key.binary), mapping)) {
 		sites->jit_site.rule.kind = RULE_GUESS;
-		sites->jit_site.frame =
-			jit_frames_find(&sites->jit, viewpoint->process, viewpoint->tid, mapping,
-					address, viewpoint->time);
+		sites->jit_site.frame = jit_frames_find(&sites->jit, viewpoint, mapping, address);
 		return &sites->jit_site;
 	}
 	key.offset = address - mapping->start + mapping->offset;

@@ -3,15 +3,17 @@
 
 #include "base/text.h"
 
-#define CORE	0
-#define NO_PART UINT32_MAX
+#define PAGE_BYTES 4096
+#define NO_PART	   UINT32_MAX
 
 /* "xfs 1990656 1 - Live 0xffffffffc0a00000" */
-static void read_modules(struct kernel_symbols *table, FILE *modules)
+void kernel_symbols_read_parts(struct kernel_symbols *table, FILE *modules)
 {
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
 
+	array_push(&table->names, '\0');
+	array_push(&table->parts, (struct kernel_part){ .name = string_copy("[kernel]") });
 	while (modules && getline(&line, &capacity, modules) > 0) {
 		const char *size = strchr(line, ' '), *address = strstr(line, " 0x");
 		uint64_t start = address ? strtoull(address, NULL, 16) : 0;
@@ -20,7 +22,8 @@ static void read_modules(struct kernel_symbols *table, FILE *modules)
 			array_push(&table->parts,
 				   (struct kernel_part){
 					   start, start + strtoull(size, NULL, 10),
-					   string_format("[%.*s]", (int)(size - line), line) });
+					   string_format("[%.*s]", (int)(size - line), line),
+					   .is_live = strstr(line, " Live 0x") });
 	}
 }
 
@@ -29,7 +32,7 @@ static uint32_t part_named(const struct kernel_symbols *table, const char *name,
 {
 	if (last != NO_PART && !strcmp(table->parts.items[last].name, name))
 		return last;
-	for (size_t i = CORE + 1; i < table->parts.count; i++)
+	for (size_t i = KERNEL_CORE + 1; i < table->parts.count; i++)
 		if (!strcmp(table->parts.items[i].name, name))
 			return i;
 	return NO_PART;
@@ -49,16 +52,20 @@ static void read_symbol(struct kernel_symbols *table, char *line, uint32_t *part
 	module = strchr(name, '\t');
 	if (module)
 		*module++ = '\0';
-	*part = module ? part_named(table, module, *part) : CORE;
+	*part = module ? part_named(table, module, *part) : KERNEL_CORE;
 
 	if (!module && !strcmp(name, "_stext"))
-		table->parts.items[CORE].start = symbol.start;
+		table->parts.items[KERNEL_CORE].start = symbol.start;
 	if (!module && !strcmp(name, "_etext"))
-		table->parts.items[CORE].end = symbol.start;
+		table->parts.items[KERNEL_CORE].end = symbol.start;
 	/* Half of a recent kernel's symbols only label the padding before a function. */
 	if (*part == NO_PART || text_starts_with(name, "__pfx_"))
 		return;
 	if (strchr("tTwW", type[1])) {
+		struct kernel_part *owner = &table->parts.items[*part];
+
+		if (symbol.start < owner->end)
+			owner->last_function = MAX(owner->last_function, symbol.start);
 		symbol.name = table->names.count;
 		bytes_append(&table->names, name, strlen(name) + 1);
 	} else if (!module) {
@@ -76,18 +83,29 @@ static int compare_symbols(const void *left, const void *right)
 					    COMPARE(one->name, other->name);
 }
 
-void kernel_symbols_read(struct kernel_symbols *table, FILE *kallsyms, FILE *modules)
+/* Since Linux 6.4 a module's size includes data that lies elsewhere, with others' code between. */
+static void end_modules_with_their_code(struct kernel_symbols *table)
+{
+	for (size_t i = KERNEL_CORE + 1; i < table->parts.count; i++) {
+		struct kernel_part *part = &table->parts.items[i];
+
+		part->end = MIN(part->end, roundup(part->last_function + 1, PAGE_BYTES));
+	}
+}
+
+bool kernel_symbols_read_lines(struct kernel_symbols *table, FILE *kallsyms, size_t count)
 {
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
-	uint32_t part = CORE;
+	uint32_t part = KERNEL_CORE;
 
-	array_push(&table->names, '\0');
-	array_push(&table->parts, (struct kernel_part){ .name = string_copy("[kernel]") });
-	read_modules(table, modules);
-	while (kallsyms && getline(&line, &capacity, kallsyms) > 0)
+	for (; count && kallsyms && getline(&line, &capacity, kallsyms) > 0; count--)
 		read_symbol(table, line, &part);
+	if (!count)
+		return false;
 	array_sort(&table->symbols, compare_symbols);
+	end_modules_with_their_code(table);
+	return true;
 }
 
 void kernel_symbols_deinit(struct kernel_symbols *table)

@@ -5,6 +5,8 @@
 
 #include "base/array.h"
 
+#define KERNEL_CORE 0 /* the index of the kernel's own part */
+
 struct kernel_symbol {
 	uint64_t start;
 	uint32_t name; /* an offset into names; 0 for what is not code */
@@ -16,6 +18,8 @@ struct kernel_part {
 	uint64_t start;
 	uint64_t end;
 	char *name; /* in brackets */
+	uint64_t last_function;
+	bool is_live; /* neither loading nor unloading */
 };
 
 struct kernel_symbols {
@@ -24,8 +28,11 @@ struct kernel_symbols {
 	byte_array names;
 };
 
-/* Reads the text of /proc/kallsyms and /proc/modules; either may be NULL. */
-void kernel_symbols_read(struct kernel_symbols *table, FILE *kallsyms, FILE *modules);
+/* First reads the text of /proc/modules, which may be NULL. */
+void kernel_symbols_read_parts(struct kernel_symbols *table, FILE *modules);
+
+/* Then reads up to this many lines of /proc/kallsyms. Returns true at its end, or for NULL. */
+bool kernel_symbols_read_lines(struct kernel_symbols *table, FILE *kallsyms, size_t count);
 void kernel_symbols_deinit(struct kernel_symbols *table);
 
 /* Offsets are from the start of the part, so they don't give away where the kernel was loaded. */
@@ -37,5 +44,12 @@ struct kernel_place {
 };
 
 struct kernel_place kernel_symbols_find(const struct kernel_symbols *table, uint64_t address);
+
+/* Whether the address is in the kernel's own text, which never changes hands. */
+static inline bool kernel_symbols_is_core(const struct kernel_symbols *table, uint64_t address)
+{
+	return address >= table->parts.items[KERNEL_CORE].start &&
+	       address < table->parts.items[KERNEL_CORE].end;
+}
 
 #endif

@@ -25,8 +25,9 @@ static char *remedy_for_names(const struct blame *blame, const struct culprit *c
 	AUTO_FREE char *input = text_quote(strcmp(recording, "-") != 0 ? recording : "FILE");
 
 	if (culprit->kind == OBJECT_KERNEL)
-		return string_copy("record as root, with kernel.kptr_restrict below 2 and "
-				   "net.core.bpf_jit_kallsyms on");
+		return string_copy(
+			"record as root, with kernel.kptr_restrict below 2; trampolines, "
+			"seccomp filters and code just loaded or unloaded stay unnamed");
 	if (culprit->kind == OBJECT_JIT)
 		return string_copy(
 			"have the runtime write /tmp/perf-PID.map, as node --perf-basic-prof does");

@@ -1,0 +1,119 @@
+"""Names for kernel code that comes and goes, or is hidden: the right one, or none."""
+import os
+import pathlib
+import re
+import shutil
+import signal
+import socket
+import tempfile
+import time
+
+import pytest
+from support import (KSAMPLER, NOBODY, SHAPES, WORKLOADS, Profile, info, needs_module, run,
+                     wait_for_recording)
+from test_host import setting
+
+pytestmark = needs_module
+KERNEL = pathlib.Path(os.environ.get("KSAMPLER_GUEST_KERNEL", "/"))
+KALLSYMS = pathlib.Path("/proc/kallsyms")
+
+
+def stop(recorder):
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait(120) == 0
+
+
+def leaves(profile, pattern):
+    return profile.where(lambda frames: re.match(pattern, frames[-1]))
+
+
+def load(module):
+    """Returns its address."""
+    run("/sbin/modprobe", "-d", KERNEL, module)
+    return pathlib.Path(f"/sys/module/{module}/sections/.text").read_text()
+
+
+def hash_with(algorithm):
+    """Spends most of a second in the module of that name, in a thread of that name."""
+    with setting("/proc/self/comm", algorithm), socket.socket(socket.AF_ALG,
+                                                              socket.SOCK_SEQPACKET) as factory:
+        factory.bind(("hash", algorithm))
+        with factory.accept()[0] as hasher:
+            end = time.process_time() + 0.8
+            while time.process_time() < end:
+                hasher.send(bytes(1 << 20))
+
+
+@pytest.mark.skipif(not (KERNEL / "lib/modules").exists(), reason="needs Debian's modules")
+def test_a_module_in_the_place_of_another_has_its_own_names(spawn):
+    load("algif_hash")
+    address = load("md4")
+    recorder = spawn(KSAMPLER, "record", "-F", 199, "-p", os.getpid())
+    wait_for_recording()
+    hash_with("md4")
+    run("/sbin/rmmod", "md4")
+    # The kernel frees addresses lazily.
+    for _ in range(10):
+        if load("rmd160") == address:
+            break
+        run("/sbin/rmmod", "rmd160")
+    else:
+        pytest.fail("the address was not used again")
+    hash_with("rmd160")
+    stop(recorder)
+    run("/sbin/rmmod", "rmd160")
+
+    profile = Profile.read()
+    for own, other in ("md4", "rmd160"), ("rmd160", "md4"):
+        thread = profile.thread(own)
+        assert leaves(thread, own).total > 20
+        assert leaves(thread, other).total == 0
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/sys/net/core/bpf_jit_enable"),
+                    reason="this kernel doesn't compile BPF")
+@pytest.mark.parametrize("backend", ["module", "perf"])
+def test_bpf_programs_are_named_as_they_come_and_go(spawn, backend):
+    target = spawn(WORKLOADS / "bpf")
+
+    def tell(line):
+        print(line, file=target.stdin, flush=True)
+        assert target.stdout.readline() == "done\n"
+
+    tell("early")
+    recorder = spawn(KSAMPLER, "record", "--backend", backend, "-F", 199, "-p", target.pid)
+    wait_for_recording()
+    for line in "", "late a_name_that_only_btf_has_room_for", "":
+        tell(line)
+    stop(recorder)
+
+    profile = Profile.read()
+    early, late = (leaves(profile.thread(name), "bpf_prog_[0-9a-f]{16}_")
+                   for name in ("early", "late"))
+    assert early.total > 20 and late.total > 20
+    assert {frames[-1].split("_", 3)[3] for frames, _ in early.stacks} == {"early"}
+    (name,) = {frames[-1] for frames, _ in late.stacks}
+    assert name.endswith("_a_name_that_only_btf_has_room_for")
+    if backend == "module":
+        assert f" {name}\t[bpf]" in KALLSYMS.read_text()
+
+
+@pytest.mark.parametrize("restrict, user, remedy", [
+    (2, 0, "sysctl kernel.kptr_restrict=1"),
+    (1, NOBODY, "record with sudo"),
+])
+def test_hidden_names_get_one_note_with_the_remedy_for_their_cause(restrict, user, remedy):
+    with tempfile.TemporaryDirectory() as home:
+        os.chown(home, user, user)
+        for program in KSAMPLER, SHAPES:
+            shutil.copy(program, home)
+        with setting("/proc/sys/kernel/kptr_restrict", restrict), \
+                setting("/proc/sys/kernel/perf_event_paranoid", 1):
+            run("./ksampler", "record", "--backend", "perf", "-F", 199, "./shapes", "kernel", 0.5,
+                user=user, cwd=home)
+        shutil.copy(f"{home}/ksampler.data", ".")
+    (note,) = (note for note in info()["notes"] if "kernel" in note)
+    assert "no names" in note and remedy in note
+    in_kernel = Profile.read().through("[kernel]")
+    assert in_kernel.through("main", "in_kernel", "read", "[kernel]").total > 20
+    assert in_kernel.through("[kernel]", "[kernel]").total == 0
