@@ -62,7 +62,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(CORE)
 # Programs whose profile is known, built as a distribution would: with no frame pointers.
 WORKLOAD_FLAGS := -O2 -Wall -pthread -fomit-frame-pointer -fno-stack-clash-protection -fPIE -pie
 workloads: $(addprefix build/workloads/,split-fp $(basename $(notdir \
-	$(wildcard tests/workloads/*.c)))) build/workloads/names \
+	$(wildcard tests/workloads/*.c)))) build/workloads/names build/workloads/fake_pmu.so \
 	$(addprefix build/workloads/specimen-,plain packed 32bit)
 
 SPECIMEN_packed := -Wl,--no-eh-frame-hdr,-z,ibtplt,--compress-debug-sections=zlib
@@ -79,6 +79,10 @@ build/workloads/%: tests/workloads/%.c
 build/workloads/%-fp: tests/workloads/%.c
 	@mkdir -p $(@D)
 	$(CC) $(WORKLOAD_FLAGS) -fno-omit-frame-pointer -o $@ $<
+
+build/workloads/%.so: tests/preload/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu99 -D_GNU_SOURCE -O2 -Wall -fPIC -shared -o $@ $< -ldl
 
 build/workloads/%: tests/workloads/%.cc
 	@mkdir -p $(@D)

@@ -1,7 +1,11 @@
 """Fixtures for every test. Each test runs in a folder of its own."""
+import os
+import shutil
 import subprocess
+import tempfile
 
 import pytest
+from support import KSAMPLER, NOBODY, WORKLOADS
 
 
 @pytest.fixture(autouse=True)
@@ -26,3 +30,12 @@ def spawn():
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def nobody():
+    """Copies of ksampler and chores that any user can run, and the options to run as one."""
+    with tempfile.TemporaryDirectory() as home:
+        os.chmod(home, 0o755)
+        options = {} if os.geteuid() else {"user": NOBODY, "group": NOBODY, "cwd": "/"}
+        yield shutil.copy(KSAMPLER, home), shutil.copy(WORKLOADS / "chores", home), options

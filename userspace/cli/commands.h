@@ -14,9 +14,12 @@ struct command {
 };
 
 extern const struct command collapse_command;
+extern const struct command doctor_command;
 extern const struct command flamegraph_command;
 extern const struct command info_command;
+extern const struct command list_command;
 extern const struct command record_command;
+extern const struct command stat_command;
 extern const struct command symbolize_command;
 
 #endif

@@ -8,7 +8,8 @@
 #define EXIT_USAGE 2
 
 static const struct command *const commands[] = {
-	&record_command, &flamegraph_command, &collapse_command, &info_command, &symbolize_command,
+	&record_command,    &flamegraph_command, &collapse_command, &info_command,
+	&symbolize_command, &stat_command,	 &list_command,	    &doctor_command,
 };
 
 static void write_help(FILE *out)

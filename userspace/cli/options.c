@@ -91,3 +91,26 @@ struct error *options_cpus(struct cpus *cpus, const char *list)
 	return error_advise(error_usage("'%s' is not a list of CPUs, or is out of range", list),
 			    "give numbers and ranges, such as 0 or 0,4-7");
 }
+
+struct error *options_check_command(char *const *command)
+{
+	if (!command || !**command || (*command)[strspn(*command, "0123456789")])
+		return NULL;
+	return error_advise(error_usage("'%s' looks like one more id, not a command", *command),
+			    "join ids with commas, or quote the list: -p \"$(pidof NAME)\"");
+}
+
+static struct error *take_switch(void *is_set, int option, const char *value)
+{
+	*(bool *)is_set = true;
+	return NULL;
+}
+
+struct error *options_parse_json(const char *help, int argc, char **argv, bool *json, bool *helped)
+{
+	static const struct option known[] = { { "json", no_argument, NULL, LONG_OPTION }, { 0 } };
+
+	*json = false;
+	return options_parse(&(struct option_parser){ known, take_switch, help }, json, argc, argv,
+			     helped);
+}

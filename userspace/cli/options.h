@@ -23,6 +23,10 @@ struct option_parser {
 MUST_USE struct error *options_parse(const struct option_parser *parser, void *context, int argc,
 				     char **argv, bool *helped);
 
+/* The same for a command whose only option is --json. */
+MUST_USE struct error *options_parse_json(const char *help, int argc, char **argv, bool *json,
+					  bool *helped);
+
 /* what names the value in messages. */
 MUST_USE struct error *options_number(const char *what, const char *text, uint64_t min,
 				      uint64_t max, uint64_t *number);
@@ -30,5 +34,8 @@ MUST_USE struct error *options_number(const char *what, const char *text, uint64
 /* Both add to what is there. what is "process" or "thread". */
 MUST_USE struct error *options_ids(id_array *ids, const char *what, const char *list);
 MUST_USE struct error *options_cpus(struct cpus *cpus, const char *list);
+
+/* After ids, refuses a command that is a number. It may be NULL. */
+MUST_USE struct error *options_check_command(char *const *command);
 
 #endif

@@ -148,7 +148,7 @@ static struct error *take_option(void *context, int option, const char *value)
 		if (options->cgroup)
 			return error_advise(error_usage("only one cgroup can be named"),
 					    "name one that holds them all");
-		return cgroup_resolve(value, &options->cgroup);
+		return cgroup_resolve(value, "sample", &options->cgroup);
 	case 'C':
 		return options_cpus(&request->cpus, value);
 	case 'F':
@@ -243,13 +243,10 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 	if (error || *helped)
 		return error;
 	run->command = optind < argc ? argv + optind : NULL;
-	if (run->command && !request_takes_all(&run->request) && *argv[optind] &&
-	    !argv[optind][strspn(argv[optind], "0123456789")])
-		return error_advise(
-			error_usage("'%s' looks like one more id, not a command", argv[optind]),
-			"join ids with commas, or quote the list: -p \"$(pidof NAME)\"");
 	run->filter.cgroup = options->cgroup;
-	error = settle_target(run);
+	error = request_takes_all(&run->request) ? NULL : options_check_command(run->command);
+	if (!error)
+		error = settle_target(run);
 	if (error)
 		return error;
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "host/hypervisor.h"
@@ -45,6 +46,15 @@ static bool is_refusal(int number)
 	return number == EACCES || number == EPERM;
 }
 
+/* The files of a process that is not dumpable belong to root. */
+static bool is_ours(int tid)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/stat", tid);
+	struct stat status;
+
+	return stat(path, &status) || status.st_uid == geteuid();
+}
+
 static struct error *explain_refusal(const struct event_spec *spec, int tid)
 {
 	long paranoid = system_setting("perf_event_paranoid", 2);
@@ -61,6 +71,10 @@ static struct error *explain_refusal(const struct event_spec *spec, int tid)
 				     "security policy or missing capabilities"),
 			"run it on the host, or start the container with --cap-add PERFMON (or "
 			"SYS_ADMIN before Linux 5.8)");
+	if (geteuid() && tid > 0 && !is_ours(tid))
+		return error_advise(
+			error_create("the process is another user's, or is setuid or not dumpable"),
+			"run it with sudo");
 	if (geteuid() && paranoid > allowing)
 		return error_advise(
 			error_create("kernel.perf_event_paranoid is %ld and you are not root",
@@ -68,10 +82,7 @@ static struct error *explain_refusal(const struct event_spec *spec, int tid)
 			"run it with sudo, or allow it: sudo sysctl kernel.perf_event_paranoid=%ld",
 			allowing);
 	if (geteuid())
-		return error_advise(error_create(tid > 0 ? "the process is another user's, or is "
-							   "setuid or not dumpable" :
-							   "only root may open it"),
-				    "run it with sudo");
+		return error_advise(error_create("only root may open it"), "run it with sudo");
 	return error_advise(
 		error_create("root here lacks CAP_PERFMON, or a security policy refuses it"),
 		"run it on the host, or give the container CAP_PERFMON or CAP_SYS_ADMIN");

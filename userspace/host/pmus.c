@@ -15,7 +15,7 @@ void pmus_list(name_list *pmus)
 	name_list_add_folder(pmus, DEVICES);
 }
 
-static bool is_box_of(const char *box, const char *name)
+bool pmu_is_box_of(const char *box, const char *name)
 {
 	const char *number;
 	uint64_t value;
@@ -36,7 +36,7 @@ void pmus_list_matching(name_list *pmus, const char *name)
 	}
 	pmus_list(&all);
 	array_for_each(pmu, &all)
-		if (is_box_of(*pmu, name))
+		if (pmu_is_box_of(*pmu, name))
 			name_list_add(pmus, "%s", *pmu);
 }
 

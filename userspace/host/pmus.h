@@ -12,7 +12,10 @@
 
 void pmus_list(name_list *pmus);
 
-/* Appends the PMU of that name; or else its numbered boxes, as uncore_imc_0 is of uncore_imc. */
+/* Whether it is one of a row of like PMUs, as uncore_imc_0 is of uncore_imc. */
+bool pmu_is_box_of(const char *box, const char *name);
+
+/* Appends the PMU of that name, or else its boxes. */
 void pmus_list_matching(name_list *pmus, const char *name);
 
 /* Appends the PMU of each kind of core if the CPU is hybrid, and nothing if it isn't. */

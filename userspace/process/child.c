@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/memory.h"
@@ -91,6 +92,16 @@ bool child_has_ended(struct child *child)
 		child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	}
 	return child->has_ended;
+}
+
+bool child_is_zombie(struct child *child)
+{
+	siginfo_t found = { 0 };
+
+	/* The C library's waitid lacks the last argument. */
+	return !syscall(SYS_waitid, P_PID, child->pid, &found, WEXITED | WNOHANG | WNOWAIT,
+			&child->usage) &&
+	       found.si_pid;
 }
 
 void child_deinit(struct child *child)

@@ -32,6 +32,9 @@ MUST_USE struct error *child_release(struct child *child);
 /* Never blocks. */
 bool child_has_ended(struct child *child);
 
+/* The same, but it leaves the child unreaped, with its files in /proc. It sets the usage so far. */
+bool child_is_zombie(struct child *child);
+
 /* A child that was never released exits. A running one is left to run. */
 void child_deinit(struct child *child);
 

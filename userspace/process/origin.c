@@ -109,7 +109,7 @@ static char *below_mount(const char *real)
 	return string_copy(real[mount] ? real + mount : "/");
 }
 
-struct error *cgroup_resolve(const char *path, char **cgroup)
+struct error *cgroup_resolve(const char *path, const char *verb, char **cgroup)
 {
 	static const char *const mounts[] = { "",
 					      MOUNT "/",
@@ -126,7 +126,8 @@ struct error *cgroup_resolve(const char *path, char **cgroup)
 			return NULL;
 	}
 	return error_advise(
-		error_create("cannot sample the cgroup %s: there is none such under " MOUNT, path),
+		error_create("cannot %s the cgroup %s: there is none such under " MOUNT, verb,
+			     path),
 		"give its whole path, such as system.slice/nginx.service; /proc/PID/cgroup has a "
 		"process's");
 }

@@ -23,7 +23,10 @@ char *origin_cgroup(const struct origin *origin);
 char *cgroup_container(const char *cgroup);
 char *cgroup_unit(const char *cgroup);
 
-/* From a path as the user gave it, with or without /sys/fs/cgroup, to the one that /proc shows. */
-MUST_USE struct error *cgroup_resolve(const char *path, char **cgroup);
+/*
+ * From a path as the user gave it, with or without /sys/fs/cgroup, to the one that /proc shows.
+ * verb is what cannot be done if there is none, such as "sample".
+ */
+MUST_USE struct error *cgroup_resolve(const char *path, const char *verb, char **cgroup);
 
 #endif

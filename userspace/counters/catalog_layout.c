@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counters/catalog_layout.h"
+
+#include "base/text.h"
+
+#define LINE_WIDTH 100
+
+static const char *const headings[CATALOG_KIND_COUNT] = {
+	"Software events", "Hardware events",
+	"Cache events",	   "Events of PMUs in sysfs",
+	"Tracepoints",	   "Figures from the kernel's accounts, for stat only",
+};
+
+static void write_available(FILE *out, const struct catalog_entry *entry)
+{
+	AUTO_FREE char *name = text_clean(entry->name);
+	AUTO_FREE char *aside = string_format("%s%s%s%s", entry->alias ? "or " : "",
+					      entry->alias ? entry->alias : "",
+					      entry->alias && entry->is_user_only ? "; " : "",
+					      entry->is_user_only ? "user mode only" : "");
+	const char *more = entry->meaning ? entry->meaning : aside;
+
+	fprintf(out, "  %-*s%s%s\n", *more ? 26 : 0, name, *more ? " " : "", more);
+}
+
+static void write_kind(FILE *out, const struct catalog *catalog, enum catalog_kind kind, bool brief)
+{
+	bool only_counts = brief && kind == CATALOG_TRACEPOINT;
+	size_t count = 0, untried = 0;
+
+	array_for_each(entry, &catalog->entries) {
+		if (entry->kind != kind || entry->failure)
+			continue;
+		if (!count++)
+			fprintf(out, "%s:\n", headings[kind]);
+		untried += entry->is_untried;
+		if (!only_counts)
+			write_available(out, entry);
+	}
+	if (count && only_counts)
+		fprintf(out,
+			"  %s; ksampler list tracepoint, or ksampler list 'sched:*', names them\n",
+			text_count((double)count).text);
+	if (untried && kind == CATALOG_TRACEPOINT)
+		fputs("  (only the first was tried, since each try patches the kernel)\n", out);
+	if (count)
+		fputc('\n', out);
+}
+
+static bool fails_alike(const struct catalog_entry *one, const struct catalog_entry *other)
+{
+	return one->failure && other->failure &&
+	       !strcmp(one->failure->message, other->failure->message);
+}
+
+static void write_word(FILE *out, int *column, const char *word)
+{
+	AUTO_FREE char *clean = text_clean(word);
+
+	if (*column + 1 + (int)strlen(clean) > LINE_WIDTH)
+		*column = fprintf(out, "\n   ") - 1;
+	*column += fprintf(out, " %s", clean);
+}
+
+/* Marks the entries that it has named. */
+static void write_cause(FILE *out, const struct catalog *catalog, size_t first, bool *is_named,
+			bool brief)
+{
+	const struct catalog_entry *entries = catalog->entries.items;
+	const struct error *failure = entries[first].failure;
+	bool has_tracepoints = false;
+	int column = LINE_WIDTH;
+
+	fputs("Not available: ", out);
+	text_write(out, failure->message);
+	if (failure->remedy) {
+		fputs("\n  ", out);
+		text_write(out, failure->remedy);
+	}
+	for (size_t i = first; i < catalog->entries.count; i++) {
+		if (!fails_alike(&entries[i], &entries[first]))
+			continue;
+		is_named[i] = true;
+		if (entries[i].kind == CATALOG_TRACEPOINT && (brief || *entries[i].name == '*'))
+			has_tracepoints = true;
+		else
+			write_word(out, &column, entries[i].name);
+	}
+	if (has_tracepoints)
+		write_word(out, &column, "all tracepoints");
+	fputs("\n\n", out);
+}
+
+void catalog_write_text(FILE *out, const struct catalog *catalog, bool brief)
+{
+	AUTO_FREE bool *is_named = memory_zeroed(catalog->entries.count, sizeof(bool));
+
+	for (int kind = 0; kind < CATALOG_KIND_COUNT; kind++)
+		write_kind(out, catalog, kind, brief);
+	for (size_t i = 0; i < catalog->entries.count; i++)
+		if (catalog->entries.items[i].failure && !is_named[i])
+			write_cause(out, catalog, i, is_named, brief);
+}
+
+static void write_member(FILE *out, const char *key, const char *text)
+{
+	fprintf(out, ", \"%s\": ", key);
+	if (text)
+		text_write_json(out, text);
+	else
+		fputs("null", out);
+}
+
+static const char *boolean(bool value)
+{
+	return value ? "true" : "false";
+}
+
+void catalog_write_json(FILE *out, const struct catalog *catalog)
+{
+	fputc('[', out);
+	array_for_each(entry, &catalog->entries) {
+		const struct error *failure = entry->failure;
+
+		fprintf(out, "%s\n  {\"name\": ", entry == catalog->entries.items ? "" : ",");
+		text_write_json(out, entry->name);
+		write_member(out, "kind", catalog_kind_names[entry->kind]);
+		write_member(out, "alias", entry->alias);
+		fprintf(out, ", \"available\": %s, \"user_only\": %s, \"tried\": %s",
+			boolean(!failure), boolean(entry->is_user_only),
+			boolean(!entry->is_untried));
+		write_member(out, "reason", failure ? failure->message : NULL);
+		write_member(out, "fix", failure ? failure->remedy : NULL);
+		fputc('}', out);
+	}
+	fputs("\n]\n", out);
+}

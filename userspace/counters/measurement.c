@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counters/measurement.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "host/event_probe.h"
+
+static enum figure stand_in(const struct event_spec *spec, const struct scope *scope)
+{
+	if (spec->class != EVENT_SOFTWARE || spec->names_levels)
+		return FIGURE_NONE;
+	switch (spec->attr.config) {
+	case PERF_COUNT_SW_CPU_CLOCK:
+	case PERF_COUNT_SW_TASK_CLOCK:
+		return scope->kind == SCOPE_CPUS ? FIGURE_NONE : FIGURE_CPU_TIME;
+	case PERF_COUNT_SW_CONTEXT_SWITCHES:
+		return FIGURE_SWITCHES;
+	case PERF_COUNT_SW_CPU_MIGRATIONS:
+		return FIGURE_MIGRATIONS;
+	case PERF_COUNT_SW_PAGE_FAULTS:
+		return FIGURE_FAULTS;
+	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+		return FIGURE_MINOR_FAULTS;
+	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+		return FIGURE_MAJOR_FAULTS;
+	default:
+		return FIGURE_NONE;
+	}
+}
+
+struct error *measurement_open(struct measurement *measurement, counter_array *counters,
+			       const struct scope *scope, struct notes *notes)
+{
+	struct error *error;
+
+	*measurement = (struct measurement){ counters, scope };
+	error = taps_open(&measurement->taps, counters, scope, notes);
+	array_for_each(counter, counters)
+		if (counter->failure)
+			counter->figure = stand_in(&counter->spec, scope);
+	return error;
+}
+
+void measurement_deinit(struct measurement *measurement)
+{
+	taps_deinit(&measurement->taps);
+	meter_deinit(&measurement->meter);
+}
+
+void measurement_start(struct measurement *measurement)
+{
+	figure_set wanted = 0;
+
+	array_for_each(counter, measurement->counters)
+		if (counter->figure != FIGURE_NONE)
+			wanted |= FIGURE_BIT(counter->figure);
+	meter_init(&measurement->meter, measurement->scope, wanted);
+	measurement->start = measurement->span_start = clock_now();
+	if (measurement->scope->kind != SCOPE_COMMAND)
+		taps_enable(&measurement->taps);
+}
+
+void measurement_read(struct measurement *measurement)
+{
+	uint64_t now = clock_now();
+
+	taps_read(&measurement->taps, measurement->counters);
+	meter_read(&measurement->meter);
+	measurement->span = now - measurement->span_start;
+	measurement->span_start = now;
+}
+
+/* A zero is believed only of a counter that has been seen to count. */
+static void check_zero(struct measurement *measurement, size_t index)
+{
+	struct counter *counter = &measurement->counters->items[index];
+	bool was_taken = false;
+
+	for (size_t column = 0; column < measurement->taps.columns; column++) {
+		struct count count =
+			taps_count(&measurement->taps, measurement->counters, index, column);
+
+		was_taken |= count.state == COUNT_TAKEN;
+		counter->has_counted |= count.value > 0;
+	}
+	if (was_taken && !counter->has_counted) {
+		counter->failure = event_check_counts(&counter->spec);
+		counter->has_counted = !counter->failure;
+	}
+}
+
+static double whole_of(const struct measurement *measurement, enum figure figure, size_t column)
+{
+	struct count count = meter_count(&measurement->meter, figure, column, measurement->span);
+
+	return count.state == COUNT_TAKEN ? count.value : NAN;
+}
+
+void measurement_fill(struct measurement *measurement, struct sheet *sheet)
+{
+	const counter_array *counters = measurement->counters;
+	const struct meter *meter = &measurement->meter;
+
+	for (size_t i = 0; i < counters->count; i++) {
+		const struct counter *counter = &counters->items[i];
+
+		check_zero(measurement, i);
+		for (size_t column = 0; column < sheet->columns; column++) {
+			struct count *count = sheet_count(sheet, i, column);
+
+			*count = counter->figure == FIGURE_NONE ?
+					 taps_count(&measurement->taps, counters, i, column) :
+					 meter_count(meter, counter->figure, column,
+						     measurement->span);
+			count->value *= counter->spec.scale;
+		}
+	}
+	for (size_t column = 0; column < sheet->columns; column++)
+		sheet->capacities[column] = whole_of(measurement, FIGURE_CAPACITY, column);
+	sheet->periods = whole_of(measurement, FIGURE_PERIODS, 0);
+	sheet->cpu_limit = meter->cgroups.tightest_limit;
+	sheet->elapsed = meter_count(meter, FIGURE_ELAPSED, 0, measurement->span);
+	sheet->end = (double)(measurement->span_start - measurement->start);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The checks. Each adds its findings, and none changes anything or makes the kernel load a module.
+ */
+#ifndef KSAMPLER_DOCTOR_CHECKS_H
+#define KSAMPLER_DOCTOR_CHECKS_H
+
+#include "doctor/findings.h"
+
+/* The kernel, hypervisor, PMU, clock source and timers. */
+void check_machine(struct findings *findings);
+
+/* The module, and whether Secure Boot or the like would refuse it. */
+void check_module(struct findings *findings);
+
+/* What this user may see here: permissions, container and limits, kernel symbols, tracepoints. */
+void check_access(struct findings *findings);
+
+/* Records a child of our own for a moment, to nowhere. It leaves some signals blocked. */
+void check_recording(struct findings *findings);
+
+bool module_is_loaded(void);
+
+/* Whether this user can have a session of it. */
+bool module_is_usable(void);
+
+#endif
