@@ -1,11 +1,19 @@
 """Fixtures for every test. Each test runs in a folder of its own."""
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 
 import pytest
 from support import KSAMPLER, NOBODY, WORKLOADS
+
+
+def pytest_configure():
+    """A shell starts background jobs with these ignored, and children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)
