@@ -61,6 +61,19 @@ static int add_target(struct session *session, const struct ksampler_target __us
 	return session_add_target(session, &target);
 }
 
+static int get_wait(struct session *session, struct ksampler_wait_query __user *user)
+{
+	struct ksampler_wait_query query;
+	int error;
+
+	if (copy_from_user(&query, user, sizeof(query)))
+		return -EFAULT;
+	error = session_get_wait(session, &query);
+	if (error)
+		return error;
+	return copy_to_user(user, &query, sizeof(query)) ? -EFAULT : 0;
+}
+
 static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct session *session = file->private_data;
@@ -74,6 +87,8 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return session_add_cpu(session, argument);
 	case KSAMPLER_ADD_TARGET:
 		return add_target(session, (void __user *)argument);
+	case KSAMPLER_GET_WAIT:
+		return get_wait(session, (void __user *)argument);
 	case KSAMPLER_START:
 	case KSAMPLER_STOP:
 		session_set_started(session, command == KSAMPLER_START);

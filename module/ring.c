@@ -17,6 +17,13 @@ void ring_init(struct ring *ring, void *memory, u32 size)
 	ring->reserved_head = 0;
 }
 
+void ring_count_lost(struct ring *ring, u32 weight)
+{
+	WRITE_ONCE(ring->status->taken, ring->status->taken + 1);
+	WRITE_ONCE(ring->status->lost, ring->status->lost + 1);
+	WRITE_ONCE(ring->status->lost_weight, ring->status->lost_weight + weight);
+}
+
 void *ring_reserve(struct ring *ring, u32 bytes, u32 weight)
 {
 	/* Pairs with the reader's release of the tail: it has finished with what we overwrite. */
@@ -24,15 +31,14 @@ void *ring_reserve(struct ring *ring, u32 bytes, u32 weight)
 	u32 offset = ring->head & (ring->size - 1);
 	u32 padding = ring->size - offset < bytes ? ring->size - offset : 0;
 
-	WRITE_ONCE(ring->status->taken, ring->status->taken + 1);
 	/* A ring that stayed nearly full would let shallow stacks in, and keep deep ones out. */
 	ring->overflowed =
 		used > (ring->overflowed ? ring->size / 2 : ring->size - padding - bytes);
 	if (ring->overflowed) {
-		WRITE_ONCE(ring->status->lost, ring->status->lost + 1);
-		WRITE_ONCE(ring->status->lost_weight, ring->status->lost_weight + weight);
+		ring_count_lost(ring, weight);
 		return NULL;
 	}
+	WRITE_ONCE(ring->status->taken, ring->status->taken + 1);
 	if (padding) {
 		struct ksampler_record *record = (struct ksampler_record *)(ring->data + offset);
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One CPU's ring of records, with one writer: that CPU's timer. The writer trusts nothing that
- * the reader can map. It keeps its own head, and reads only the tail, only to see if there is room.
+ * One CPU's ring of records, with one writer: that CPU, with interrupts off. The writer trusts
+ * nothing that the reader can map. It keeps its own head, and reads only the tail, only to see if
+ * there is room.
  */
 #ifndef KSAMPLER_RING_H
 #define KSAMPLER_RING_H
@@ -34,6 +35,9 @@ void ring_init(struct ring *ring, void *memory, u32 size);
  * is a multiple of 8, and at most a quarter of the ring. The caller writes every byte.
  */
 void *ring_reserve(struct ring *ring, u32 bytes, u32 weight);
+
+/* Counts a sample as taken and lost. */
+void ring_count_lost(struct ring *ring, u32 weight);
 
 /* Shows the reserved sample to the reader. */
 void ring_commit(struct ring *ring);

@@ -6,13 +6,16 @@
 #include "compat/unwind.h"
 #include "sample.h"
 
-static void capture_kernel(struct sample_draft *draft, struct pt_regs *interrupted)
+/* Of the task that was interrupted; or, with NULL for that, of one that is not on a CPU. */
+static void capture_kernel(struct sample_draft *draft, struct task_struct *task,
+			   struct pt_regs *interrupted)
 {
 	struct unwind_state state;
 	u32 count = 0;
 
-	draft->frames[count++] = instruction_pointer(interrupted);
-	for (unwind_start(&state, current, interrupted, NULL);
+	if (interrupted)
+		draft->frames[count++] = instruction_pointer(interrupted);
+	for (unwind_start(&state, task, interrupted, NULL);
 	     !unwind_done(&state) && count < KSAMPLER_MAX_KERNEL_FRAMES;
 	     unwind_next_frame(&state)) {
 		unsigned long address = unwind_get_return_address(&state);
@@ -70,22 +73,18 @@ static void capture_task(struct ksampler_sample *sample, struct pid_namespace *p
 		sample->flags |= KSAMPLER_SAMPLE_IDLE;
 }
 
-void sample_take(struct ring *ring, struct sample_draft *draft,
-		 const struct sample_options *options, struct pt_regs *interrupted, u64 time,
-		 u32 weight)
+static void begin(struct sample_draft *draft, u64 time, u32 weight)
+{
+	memset(&draft->fixed, 0, sizeof(draft->fixed));
+	draft->fixed.time = time;
+	draft->fixed.weight = weight;
+}
+
+static void write_to_ring(struct ring *ring, struct sample_draft *draft)
 {
 	struct ksampler_sample *sample = &draft->fixed;
 	size_t frame_bytes;
 	u8 *to;
-
-	memset(sample, 0, sizeof(*sample));
-	sample->time = time;
-	sample->weight = weight;
-	capture_task(sample, options->pid_namespace);
-	if (!user_mode(interrupted))
-		capture_kernel(draft, interrupted);
-	if (has_user_side())
-		capture_user(draft, options, interrupted);
 
 	frame_bytes = (sample->kernel_frames + sample->chain_frames) * sizeof(u64);
 	sample->record.type = KSAMPLER_RECORD_SAMPLE;
@@ -95,7 +94,7 @@ void sample_take(struct ring *ring, struct sample_draft *draft,
 		sample->record.size +=
 			sample->extents * sizeof(struct ksampler_extent) + draft->plan.bytes;
 
-	to = ring_reserve(ring, sample->record.size, weight);
+	to = ring_reserve(ring, sample->record.size, sample->weight);
 	if (!to)
 		return;
 	memcpy(to, sample, sizeof(*sample));
@@ -103,4 +102,38 @@ void sample_take(struct ring *ring, struct sample_draft *draft,
 	if (sample->extents)
 		user_stack_copy(&draft->plan, to + sizeof(*sample) + frame_bytes);
 	ring_commit(ring);
+}
+
+void sample_take(struct ring *ring, struct sample_draft *draft,
+		 const struct sample_options *options, struct pt_regs *interrupted, u64 time,
+		 u32 weight)
+{
+	begin(draft, time, weight);
+	capture_task(&draft->fixed, options->pid_namespace);
+	if (!user_mode(interrupted))
+		capture_kernel(draft, current, interrupted);
+	if (has_user_side())
+		capture_user(draft, options, interrupted);
+	write_to_ring(ring, draft);
+}
+
+void sample_begin_wait(struct sample_draft *draft, struct task_struct *task,
+		       const struct ksampler_wait *wait, u64 time, u32 weight)
+{
+	begin(draft, time, weight);
+	draft->fixed.wait = *wait;
+	draft->user_ip = task_pt_regs(task)->ip;
+	capture_kernel(draft, task, NULL);
+}
+
+void sample_finish_wait(struct ring *ring, struct sample_draft *draft,
+			const struct sample_options *options)
+{
+	capture_task(&draft->fixed, options->pid_namespace);
+	/* If the interrupt came late, the task may have been back in user mode. */
+	if (has_user_side() && task_pt_regs(current)->ip != draft->user_ip)
+		draft->fixed.flags |= KSAMPLER_SAMPLE_USER_LOST;
+	else if (has_user_side())
+		capture_user(draft, options, NULL);
+	write_to_ring(ring, draft);
 }

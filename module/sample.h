@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One sample of the interrupted task. This runs in the timer interrupt. */
+/* One sample of one task. All of this runs with interrupts off. */
 #ifndef KSAMPLER_SAMPLE_H
 #define KSAMPLER_SAMPLE_H
 
@@ -26,11 +26,18 @@ struct sample_draft {
 	struct ksampler_sample fixed;
 	u64 frames[KSAMPLER_MAX_KERNEL_FRAMES + KSAMPLER_MAX_CHAIN_FRAMES];
 	struct stack_plan plan;
+	unsigned long user_ip; /* of a task whose wait is being sampled */
 };
 
 /* Writes a sample to the ring, or counts it as lost there. */
 void sample_take(struct ring *ring, struct sample_draft *draft,
 		 const struct sample_options *options, struct pt_regs *interrupted, u64 time,
 		 u32 weight);
+
+/* The same in two steps: just before the task gets the CPU, and in an interrupt once it has it. */
+void sample_begin_wait(struct sample_draft *draft, struct task_struct *task,
+		       const struct ksampler_wait *wait, u64 time, u32 weight);
+void sample_finish_wait(struct ring *ring, struct sample_draft *draft,
+			const struct sample_options *options);
 
 #endif

@@ -12,15 +12,18 @@
 #define RAM_PARTS 8
 
 static atomic_long_t ring_pages = ATOMIC_LONG_INIT(0);
-/* The samplers that share this CPU's budget. */
-static DEFINE_PER_CPU(atomic_t, running_samplers);
+static DEFINE_PER_CPU(atomic_t, sharers);
+
+u32 sampler_sharers(const struct sampler *sampler)
+{
+	return atomic_read(per_cpu_ptr(&sharers, sampler->cpu));
+}
 
 static ktime_t next_instant(struct sampler *sampler, u64 now)
 {
 	struct ksampler_status *status = sampler->ring.status;
-	u32 sessions = atomic_read(per_cpu_ptr(&running_samplers, sampler->cpu));
 	u64 missed = status->missed;
-	u64 instant = schedule_advance(&sampler->schedule, now, sessions, &missed);
+	u64 instant = schedule_advance(&sampler->schedule, now, sampler_sharers(sampler), &missed);
 
 	WRITE_ONCE(status->missed, missed);
 	return ns_to_ktime(instant);
@@ -40,8 +43,7 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 	} else if (!settings->targets || targets_contain(settings->targets, current)) {
 		sample_take(&sampler->ring, &sampler->draft, &settings->sample, interrupted, start,
 			    sampler->schedule.weight);
-		if (ring_wants_reader(&sampler->ring))
-			waker_wake(settings->waker);
+		sampler_wake_reader(sampler);
 		end = ktime_get_mono_fast_ns();
 	}
 	schedule_charge(&sampler->schedule, end > start ? end - start : 0);
@@ -76,6 +78,7 @@ struct sampler *sampler_create(const struct sampler_settings *settings, unsigned
 	sampler->cpu = cpu;
 	ring_init(&sampler->ring, pages, settings->ring_bytes);
 	hrtimer_setup(&sampler->timer, on_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
+	wait_sampler_init(sampler);
 	return sampler;
 
 fail:
@@ -99,6 +102,16 @@ static void arm_here(void *data)
 		      HRTIMER_MODE_ABS_PINNED_HARD);
 }
 
+static bool has_timer(const struct sampler *sampler)
+{
+	return !(sampler->settings->setup_flags & KSAMPLER_SETUP_NO_TIMER);
+}
+
+static bool has_waits(const struct sampler *sampler)
+{
+	return sampler->settings->setup_flags & SAMPLER_WAIT_FLAGS;
+}
+
 void sampler_start(struct sampler *sampler)
 {
 	u64 seed;
@@ -106,11 +119,14 @@ void sampler_start(struct sampler *sampler)
 	if (sampler->running)
 		return;
 	sampler->running = true;
-	atomic_inc(per_cpu_ptr(&running_samplers, sampler->cpu));
+	atomic_add(has_timer(sampler) + has_waits(sampler), per_cpu_ptr(&sharers, sampler->cpu));
 	get_random_bytes(&seed, sizeof(seed));
 	schedule_init(&sampler->schedule, sampler->settings->period_ns, seed,
 		      ktime_get_mono_fast_ns());
-	smp_call_function_single(sampler->cpu, arm_here, sampler, true);
+	if (has_timer(sampler))
+		smp_call_function_single(sampler->cpu, arm_here, sampler, true);
+	if (has_waits(sampler))
+		wait_sampler_start(sampler);
 }
 
 void sampler_stop(struct sampler *sampler)
@@ -119,7 +135,9 @@ void sampler_stop(struct sampler *sampler)
 		return;
 	sampler->running = false;
 	hrtimer_cancel(&sampler->timer);
-	atomic_dec(per_cpu_ptr(&running_samplers, sampler->cpu));
+	if (has_waits(sampler))
+		wait_sampler_stop(sampler);
+	atomic_sub(has_timer(sampler) + has_waits(sampler), per_cpu_ptr(&sharers, sampler->cpu));
 }
 
 int sampler_map(struct sampler *sampler, struct vm_area_struct *vma, unsigned long first_page)

@@ -12,6 +12,8 @@
 
 #include <linux/types.h>
 
+#include "random.h"
+
 /* All sessions together may use one part in this many of a CPU. */
 #define SCHEDULE_CPU_PARTS 4
 /* What it costs to deliver an interrupt, which the handler cannot measure. */
@@ -35,17 +37,28 @@ static inline void schedule_init(struct schedule *schedule, u64 period, u64 seed
 }
 
 /* Takes in what a sample cost. A lone stall, as when a hypervisor takes the CPU, counts little. */
+static inline u64 schedule_smooth_cost(u64 smoothed, u64 cost)
+{
+	u64 believable = 8 * (smoothed + SCHEDULE_DELIVERY_NS);
+
+	return (7 * smoothed + (cost < believable ? cost : believable)) / 8;
+}
+
 static inline void schedule_charge(struct schedule *schedule, u64 cost)
 {
-	u64 believable = 8 * (schedule->cost + SCHEDULE_DELIVERY_NS);
+	schedule->cost = schedule_smooth_cost(schedule->cost, cost);
+}
 
-	schedule->cost = (7 * schedule->cost + (cost < believable ? cost : believable)) / 8;
+/* How far apart samples of this cost must be, with this many kinds of them sharing the CPU. */
+static inline u64 schedule_least_spacing(u64 cost, u32 sharers)
+{
+	return (cost + SCHEDULE_DELIVERY_NS) * SCHEDULE_CPU_PARTS * sharers;
 }
 
 /* Moves to the next slot and returns its instant. Adds the periods that are over to *missed. */
-static inline u64 schedule_advance(struct schedule *schedule, u64 now, u32 sessions, u64 *missed)
+static inline u64 schedule_advance(struct schedule *schedule, u64 now, u32 sharers, u64 *missed)
 {
-	u64 shortest = (schedule->cost + SCHEDULE_DELIVERY_NS) * SCHEDULE_CPU_PARTS * sessions;
+	u64 shortest = schedule_least_spacing(schedule->cost, sharers);
 	u64 length, instant;
 
 	schedule->weight = shortest > schedule->period ? 1 + shortest / schedule->period : 1;
@@ -57,11 +70,7 @@ static inline u64 schedule_advance(struct schedule *schedule, u64 now, u32 sessi
 		schedule->slot_end += over * schedule->period;
 	}
 
-	/* Marsaglia's xorshift. */
-	schedule->random ^= schedule->random << 13;
-	schedule->random ^= schedule->random >> 7;
-	schedule->random ^= schedule->random << 17;
-	instant = schedule->slot_end + schedule->random % length;
+	instant = schedule->slot_end + random_next(&schedule->random) % length;
 	schedule->slot_end += length;
 
 	/* An instant that has just gone by is taken late, once the interrupted code has run. */

@@ -98,6 +98,8 @@ struct session *session_create(void)
  *   - system calls and mappings: each holds the file, and this runs after its last release;
  *   - the timers: sampler_stop waits for them; a wake-up that they queued knows no session;
  *   - hotplug: it finds sessions through the list, and starts none that is not started;
+ *   - the wait samplers' interrupts: sampler_stop waits for them too, and no more are raised;
+ *   - the scheduler's probes: waits_destroy waits for them, before the samplers and targets go;
  *   - the new-task probe: targets_destroy waits for it, once no timer reads the targets.
  */
 void session_destroy(struct session *session)
@@ -109,6 +111,8 @@ void session_destroy(struct session *session)
 	list_del(&session->link);
 	mutex_unlock(&sessions_lock);
 
+	if (session->waits)
+		waits_destroy(session->waits);
 	for_each_possible_cpu(cpu)
 		if (session->samplers[cpu])
 			sampler_destroy(session->samplers[cpu]);
@@ -122,26 +126,49 @@ void session_destroy(struct session *session)
 static bool is_valid(const struct ksampler_setup *setup)
 {
 	return !(setup->flags & ~SESSION_SETUP_FLAGS) &&
+	       (setup->flags & SAMPLER_WAIT_FLAGS) != SAMPLER_WAIT_FLAGS &&
 	       setup->period_ns >= KSAMPLER_MIN_PERIOD_NS &&
 	       setup->period_ns <= KSAMPLER_MAX_PERIOD_NS && is_power_of_2(setup->ring_bytes) &&
 	       setup->ring_bytes >= KSAMPLER_MIN_RING_BYTES &&
 	       setup->ring_bytes <= KSAMPLER_MAX_RING_BYTES;
 }
 
-static int apply_setup(struct sampler_settings *settings, struct ksampler_setup *setup)
+static void on_wait(void *session, struct task_struct *task, struct ksampler_wait *wait)
 {
+	struct sampler *sampler = session_sampler(session, smp_processor_id());
+
+	if (sampler)
+		wait_sampler_offer(sampler, task, wait);
+}
+
+static int attach_probes(struct session *session, u32 flags)
+{
+	struct targets *targets = flags & KSAMPLER_SETUP_TARGETS ? targets_create() : NULL;
+	struct waits *waits;
+
+	if (IS_ERR(targets))
+		return PTR_ERR(targets);
+	waits = flags & SAMPLER_WAIT_FLAGS ? waits_create(targets, on_wait, session) : NULL;
+	if (IS_ERR(waits)) {
+		if (targets)
+			targets_destroy(targets);
+		return PTR_ERR(waits);
+	}
+	session->settings.targets = targets;
+	session->waits = waits;
+	return 0;
+}
+
+static int apply_setup(struct session *session, struct ksampler_setup *setup)
+{
+	struct sampler_settings *settings = &session->settings;
 	u32 room = setup->ring_bytes / 4 - SAMPLE_MAX_OVERHEAD;
+	int error = settings->period_ns ? -EBUSY : attach_probes(session, setup->flags);
 
 	BUILD_BUG_ON(SAMPLE_MAX_OVERHEAD > KSAMPLER_MIN_RING_BYTES / 4);
-	if (settings->period_ns)
-		return -EBUSY;
-	if (setup->flags & KSAMPLER_SETUP_TARGETS) {
-		struct targets *targets = targets_create();
-
-		if (IS_ERR(targets))
-			return PTR_ERR(targets);
-		settings->targets = targets;
-	}
+	if (error)
+		return error;
+	settings->setup_flags = setup->flags;
 	room = min(room, KSAMPLER_MAX_STACK_BYTES);
 	setup->stack_bytes = round_down(min(setup->stack_bytes, room), 8);
 	settings->sample.stack_bytes = setup->stack_bytes;
@@ -158,7 +185,7 @@ int session_setup(struct session *session, struct ksampler_setup *setup)
 	if (!is_valid(setup))
 		return -EINVAL;
 	mutex_lock(&session->setup_lock);
-	error = apply_setup(&session->settings, setup);
+	error = apply_setup(session, setup);
 	mutex_unlock(&session->setup_lock);
 	return error;
 }
@@ -203,6 +230,17 @@ int session_add_target(struct session *session, const struct ksampler_target *ta
 	mutex_lock(&session->setup_lock);
 	if (settings->targets)
 		error = targets_add(settings->targets, target, settings->sample.pid_namespace);
+	mutex_unlock(&session->setup_lock);
+	return error;
+}
+
+int session_get_wait(struct session *session, struct ksampler_wait_query *query)
+{
+	int error = -EINVAL;
+
+	mutex_lock(&session->setup_lock);
+	if (session->waits)
+		error = waits_query(session->waits, query, session->settings.sample.pid_namespace);
 	mutex_unlock(&session->setup_lock);
 	return error;
 }

@@ -9,14 +9,19 @@
 #include <linux/list.h>
 #include <linux/mutex.h>
 
+#include "compat/irq_work.h"
 #include "sampler.h"
+#include "waits.h"
 
-#define SESSION_SETUP_FLAGS (KSAMPLER_SETUP_TARGETS | KSAMPLER_SETUP_CHAIN)
+#define SESSION_SETUP_FLAGS                                                        \
+	(KSAMPLER_SETUP_TARGETS | KSAMPLER_SETUP_CHAIN | KSAMPLER_SETUP_NO_TIMER | \
+	 (HAS_HARD_IRQ_WORK ? SAMPLER_WAIT_FLAGS : 0))
 
 struct session {
 	struct list_head link;
-	struct mutex setup_lock; /* over settings, and adding to samplers */
+	struct mutex setup_lock; /* over settings, waits, and adding to samplers */
 	struct sampler_settings settings;
+	struct waits *waits;	    /* or NULL */
 	bool started;		    /* under the lock of the list of sessions */
 	struct sampler *samplers[]; /* by CPU; set once, so read with no lock */
 };
@@ -33,6 +38,7 @@ void session_destroy(struct session *session);
 int session_setup(struct session *session, struct ksampler_setup *setup);
 int session_add_cpu(struct session *session, unsigned long cpu);
 int session_add_target(struct session *session, const struct ksampler_target *target);
+int session_get_wait(struct session *session, struct ksampler_wait_query *query);
 void session_set_started(struct session *session, bool started);
 
 /* NULL if that CPU was not added. Never sleeps. */

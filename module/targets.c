@@ -41,6 +41,7 @@ struct targets *targets_create(void)
 void targets_destroy(struct targets *targets)
 {
 	tracepoint_detach(NEW_TASK, on_new_task, targets);
+	tracepoint_synchronize_unregister();
 	vfree(targets);
 }
 

@@ -32,7 +32,10 @@ static bool is_control_block(unsigned long address)
 /* A main thread's control block is in ordinary memory, unless it was forked from a thread. */
 static bool is_own_stack(unsigned long sp, unsigned long thread_top)
 {
-	return current->pid != current->tgid && user_page_owner(sp) == user_page_owner(thread_top);
+	unsigned long owner = user_page_owner(sp);
+
+	/* The page at sp is absent while the stack's growth is being faulted in. */
+	return current->pid != current->tgid && (!owner || owner == user_page_owner(thread_top));
 }
 
 static struct top find_top(unsigned long sp)

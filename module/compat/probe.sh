@@ -6,13 +6,15 @@ set -eu
 output=$1
 shift
 
-# compiles HEADER BODY COMPILER...
+# compiles HEADER BODY COMPILER...: in BODY, TAKES checks a tracepoint's parameters.
 compiles() {
 	source="#include <$1>
+#define TAKES(event, ...) _Static_assert(__builtin_types_compatible_p( \\
+	typeof(check_trace_callback_type_##event), void(void (*)(void *, __VA_ARGS__))), \"\")
 void probe(void);
 void probe(void) { $2; }"
 	shift 2
-	echo "$source" | "$@" -DMODULE -DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' \
+	printf '%s\n' "$source" | "$@" -DMODULE -DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' \
 		-Wno-error -Werror=implicit-function-declaration -fsyntax-only -x c -
 }
 
@@ -28,16 +30,20 @@ while read -r name header body; do
 	fi
 done >"$output.new" <<'END'
 CPUHP_STATES linux/cpu.h (void)CPUHP_AP_ONLINE_DYN
+HIDDEN_STATE linux/sched.h (void)current->__state
 HRTIMER_HARD linux/hrtimer.h (void)HRTIMER_MODE_ABS_PINNED_HARD
 HRTIMER_SETUP linux/hrtimer.h (void)hrtimer_setup
-NEW_TASK_U64 trace/events/task.h void (*f)(void *, struct task_struct *, u64) = 0; _Static_assert(__builtin_types_compatible_p(typeof(check_trace_callback_type_task_newtask), void(typeof(f))), "")
+NEW_TASK_U64 trace/events/task.h TAKES(task_newtask, struct task_struct *, u64)
 P4D linux/mm.h (void)sizeof(p4d_t)
 POLL_T linux/poll.h (void)sizeof(__poll_t)
 SCHED_HEADERS linux/sched/task_stack.h (void)0
+SWITCH_PREEMPT trace/events/sched.h TAKES(sched_switch, bool, struct task_struct *, struct task_struct *)
+SWITCH_STATE trace/events/sched.h TAKES(sched_switch, bool, struct task_struct *, struct task_struct *, unsigned int)
 THREAD_FSBASE linux/sched.h (void)current->thread.fsbase
 THREAD_USERSP linux/sched.h (void)current->thread.usersp
 TRACEPOINT_WALK linux/tracepoint.h (void)for_each_kernel_tracepoint
 VM_FLAGS_SET linux/mm.h (void)vm_flags_set
+WAKE_SUCCESS trace/events/sched.h TAKES(sched_wakeup, struct task_struct *, int)
 END
 
 if cmp -s "$output.new" "$output"; then

@@ -9,6 +9,11 @@
 
 #define ALL_REGISTERS (BIT(KSAMPLER_REGISTERS) - 1)
 
+static bool in_user_mode(struct pt_regs *interrupted)
+{
+	return interrupted && user_mode(interrupted);
+}
+
 static void copy_common(struct ksampler_sample *sample, const struct pt_regs *user)
 {
 	u64 *to = sample->registers;
@@ -35,7 +40,7 @@ int registers_init(void)
 
 bool registers_capture(struct ksampler_sample *sample, struct pt_regs *interrupted)
 {
-	struct pt_regs *user = user_mode(interrupted) ? interrupted : task_pt_regs(current);
+	struct pt_regs *user = in_user_mode(interrupted) ? interrupted : task_pt_regs(current);
 	u64 *to = sample->registers;
 
 	copy_common(sample, user);
@@ -101,19 +106,20 @@ bool registers_capture(struct ksampler_sample *sample, struct pt_regs *interrupt
 {
 	struct pt_regs *user = task_pt_regs(current);
 
-	if (user_mode(interrupted)) {
+	if (in_user_mode(interrupted)) {
 		copy_common(sample, interrupted);
 	} else {
 		/* The system call path enables interrupts before it has saved the registers. */
-		if (user->ip >= TASK_SIZE_MAX || (interrupted->sp >= (unsigned long)user &&
-						  interrupted->sp <= (unsigned long)(user + 1)))
+		if (user->ip >= TASK_SIZE_MAX ||
+		    (interrupted && interrupted->sp >= (unsigned long)user &&
+		     interrupted->sp <= (unsigned long)(user + 1)))
 			return false;
 		copy_common(sample, user);
 		if (saved_sp_is_stale(user))
 			sample->registers[REGISTER_SP] = *this_cpu_ptr(system_call_sp);
 	}
 	sample->known_registers = ALL_REGISTERS & ~UNSAVED_REGISTERS;
-	if (!user_mode(interrupted))
+	if (!in_user_mode(interrupted))
 		drop_kernel_addresses(sample);
 	if (test_thread_flag(TIF_IA32))
 		sample->flags |= KSAMPLER_SAMPLE_32BIT;

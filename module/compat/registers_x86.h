@@ -32,6 +32,7 @@ int registers_init(void);
 /*
  * Fills in the registers, known_registers and the flags about them, in a sample that is zeroed.
  * The current task must have a user side. Returns false if its registers cannot be had.
+ * interrupted may be NULL for a task that has just come out of the scheduler.
  */
 bool registers_capture(struct ksampler_sample *sample, struct pt_regs *interrupted);
 

@@ -46,5 +46,4 @@ int tracepoint_attach(const char *name, void *probe, void *data)
 void tracepoint_detach(const char *name, void *probe, void *data)
 {
 	tracepoint_probe_unregister(handle_of(name), probe, data);
-	tracepoint_synchronize_unregister();
 }

@@ -18,7 +18,7 @@
 /* One probe may be attached many times, with different data. */
 int tracepoint_attach(const char *name, void *probe, void *data);
 
-/* When it returns, the probe is running on no CPU with this data. */
+/* The probe may still be running until tracepoint_synchronize_unregister has returned. */
 void tracepoint_detach(const char *name, void *probe, void *data);
 
 #endif

@@ -18,7 +18,7 @@
 static inline bool unwind_fell_short(struct unwind_state *state)
 {
 #ifdef CONFIG_UNWINDER_ORC
-	unsigned long root = (unsigned long)task_pt_regs(current);
+	unsigned long root = (unsigned long)task_pt_regs(state->task);
 
 	if (state->regs && user_mode(state->regs))
 		return false;

@@ -20,6 +20,10 @@
  * and stores reader.tail with release order. A record never crosses the end of the ring: a
  * padding record fills the gap. A tail that makes no sense reads as a full ring.
  *
+ * A session may also, or only, sample waits: the times that threads spend off the CPU. A wait is
+ * sampled when its thread runs again, into that CPU's ring, about once a period on average. One
+ * that hasn't ended has no sample, so KSAMPLER_GET_WAIT tells of it.
+ *
  * The ABI grows without a new version: by new flags, announced in ksampler_version; by new record
  * types, which readers skip; and by new fields at the end of ksampler_setup, ksampler_status and
  * ksampler_sample. Pids are those of the opener's pid namespace, and 0 for tasks outside it.
@@ -47,8 +51,12 @@ struct ksampler_version {
 	__u32 setup_flags; /* the KSAMPLER_SETUP_* flags that this module knows */
 };
 
-#define KSAMPLER_SETUP_TARGETS (1U << 0) /* sample the added targets only, not every task */
-#define KSAMPLER_SETUP_CHAIN   (1U << 1) /* also walk the user stack's frame pointers */
+#define KSAMPLER_SETUP_TARGETS	(1U << 0) /* sample the added targets only, not every task */
+#define KSAMPLER_SETUP_CHAIN	(1U << 1) /* also walk the user stack's frame pointers */
+#define KSAMPLER_SETUP_NO_TIMER (1U << 2)
+/* At most one of these two. */
+#define KSAMPLER_SETUP_WAITS	(1U << 3) /* sample waits, the long ones first */
+#define KSAMPLER_SETUP_SWITCHES (1U << 4) /* sample waits evenly, but none that is partial */
 
 struct ksampler_setup {
 	__u32 size; /* of this struct, as the reader knows it */
@@ -59,14 +67,34 @@ struct ksampler_setup {
 	__u32 stack_bytes;
 };
 
-#define KSAMPLER_TARGET_PROCESS                                                                 \
-	0			 /* all its threads, and the descendants that start from now on \
-				  */
-#define KSAMPLER_TARGET_THREAD 1 /* that thread alone */
+#define KSAMPLER_TARGET_PROCESS 0 /* its threads, and the descendants that start from now on */
+#define KSAMPLER_TARGET_THREAD	1 /* that thread alone */
 
 struct ksampler_target {
 	__u32 kind;
 	__s32 id;
+};
+
+#define KSAMPLER_WAIT_RUNNABLE	      (1U << 0) /* it never blocked, and only waited for a CPU */
+#define KSAMPLER_WAIT_UNINTERRUPTIBLE (1U << 1) /* it blocked in state D */
+#define KSAMPLER_WAIT_PARTIAL	      (1U << 2) /* it began before the start, or with a new thread */
+
+/* Times are CLOCK_MONOTONIC, in nanoseconds. */
+struct ksampler_wait {
+	__u64 left;  /* the CPU; 0 if this is no wait */
+	__u64 woken; /* 0 if it has not been; it means nothing in a runnable wait */
+	__u32 flags;
+	__u32 reserved;
+};
+
+/*
+ * Fails with ESRCH unless the thread is sampled. The answer is torn if the thread switches
+ * meanwhile. A wait from before the session has a time before it, and says nothing of its kind.
+ */
+struct ksampler_wait_query {
+	__s32 tid;
+	__u32 reserved;
+	struct ksampler_wait wait;
 };
 
 #define KSAMPLER_IOCTL_TYPE  0xBA
@@ -76,6 +104,7 @@ struct ksampler_target {
 #define KSAMPLER_ADD_TARGET  _IOW(KSAMPLER_IOCTL_TYPE, 0x43, struct ksampler_target)
 #define KSAMPLER_START	     _IO(KSAMPLER_IOCTL_TYPE, 0x44)
 #define KSAMPLER_STOP	     _IO(KSAMPLER_IOCTL_TYPE, 0x45)
+#define KSAMPLER_GET_WAIT    _IOWR(KSAMPLER_IOCTL_TYPE, 0x46, struct ksampler_wait_query)
 
 #define KSAMPLER_PAGE_BYTES	    4096
 #define KSAMPLER_CPU_SHIFT	    32
@@ -90,9 +119,9 @@ struct ksampler_reader {
 struct ksampler_status {
 	__u64 head;
 	__u64 taken;
-	__u64 lost;	   /* samples that found the ring full */
-	__u64 missed;	   /* periods that passed while the timer could not fire */
-	__u64 lost_weight; /* of the lost samples, in periods */
+	__u64 lost;   /* samples that found the ring full, and waits that could not be sampled */
+	__u64 missed; /* periods that passed while the timer could not fire */
+	__u64 lost_weight; /* of the lost samples */
 };
 
 #define KSAMPLER_RECORD_PADDING 0
@@ -107,10 +136,8 @@ struct ksampler_record {
 #define KSAMPLER_SAMPLE_IDLE	   (1U << 0) /* the idle task, with no softirq on top of it */
 #define KSAMPLER_SAMPLE_32BIT	   (1U << 1) /* the user side is 32-bit code */
 #define KSAMPLER_SAMPLE_KERNEL_CUT (1U << 2) /* the kernel stack misses its root */
-#define KSAMPLER_SAMPLE_STACK_CUT                                                                 \
-	(1U << 3)			    /* the copy ends at a limit, not at the top or a hole \
-					     */
-#define KSAMPLER_SAMPLE_USER_LOST (1U << 4) /* there is a user side, but it was not saved yet */
+#define KSAMPLER_SAMPLE_STACK_CUT  (1U << 3) /* a limit ended the copy, not the top or a hole */
+#define KSAMPLER_SAMPLE_USER_LOST  (1U << 4) /* there is a user side, but it was not saved yet */
 
 /* x86-64's, in DWARF's order: rax rdx rcx rbx rsi rdi rbp rsp r8 to r15, then rip. */
 #define KSAMPLER_REGISTERS 17
@@ -127,7 +154,7 @@ struct ksampler_record {
 struct ksampler_sample {
 	struct ksampler_record record;
 	__u64 time;   /* CLOCK_MONOTONIC, in nanoseconds */
-	__u32 weight; /* in periods: above 1 when the module has lowered the rate */
+	__u32 weight; /* in periods, or waits: above 1 when the module has lowered the rate */
 	__u32 flags;
 	__u32 pid;
 	__u32 tid;
@@ -137,6 +164,7 @@ struct ksampler_sample {
 	char name[16];	       /* the thread's; not terminated when all 16 are used */
 	__u64 known_registers; /* bit n for registers[n]; 0 for a sample with no user side */
 	__u64 registers[KSAMPLER_REGISTERS];
+	struct ksampler_wait wait; /* that ended at time; zeroes in a sample from the timer */
 };
 
 /* A run of the user stack. Extents ascend; what lies between them is unknown. */

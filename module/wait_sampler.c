@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/random.h>
+#include <linux/smp.h>
+
+#include "compat/irq_work.h"
+#include "compat/timer.h"
+#include "sampler.h"
+
+/* Switches are all of this size. It lets a burst of 128 through before any is passed over. */
+#define SWITCH_SIZE (1U << 16)
+
+static unsigned long switches_of(const struct task_struct *task)
+{
+	return task->nvcsw + task->nivcsw;
+}
+
+static void on_work(struct irq_work *work)
+{
+	struct sampler *sampler = container_of(work, struct sampler, waits.work);
+	struct wait_sampler *waits = &sampler->waits;
+	u64 start = ktime_get_mono_fast_ns(), end;
+
+	if (current == waits->task && switches_of(current) == waits->switches)
+		sample_finish_wait(&sampler->ring, &waits->draft, &sampler->settings->sample);
+	else
+		ring_count_lost(&sampler->ring, waits->draft.fixed.weight);
+	waits->task = NULL;
+	sampler_wake_reader(sampler);
+	end = ktime_get_mono_fast_ns();
+	waits->cost = schedule_smooth_cost(waits->cost, end > start ? end - start : 0);
+}
+
+static u32 choose(struct sampler *sampler, const struct ksampler_wait *wait, u64 now)
+{
+	const struct sampler_settings *settings = sampler->settings;
+	u64 size = SWITCH_SIZE,
+	    spacing = schedule_least_spacing(sampler->waits.cost, sampler_sharers(sampler));
+
+	if (settings->setup_flags & KSAMPLER_SETUP_WAITS)
+		size = 1 + (now - wait->left) / NSEC_PER_USEC;
+	else if (wait->flags & KSAMPLER_WAIT_PARTIAL)
+		return 0;
+	return thinning_choose(&sampler->waits.thinning, now, size,
+			       max(spacing, settings->period_ns));
+}
+
+void wait_sampler_offer(struct sampler *sampler, struct task_struct *task,
+			struct ksampler_wait *wait)
+{
+	struct wait_sampler *waits = &sampler->waits;
+	u32 weight;
+	u64 now;
+
+	if (!waits->running)
+		return;
+	if (!wait) {
+		ring_count_lost(&sampler->ring, 1);
+		return;
+	}
+	if (wait->left < waits->start) {
+		wait->left = waits->start;
+		wait->flags |= KSAMPLER_WAIT_PARTIAL;
+	}
+	now = max(ktime_get_mono_fast_ns(), wait->left);
+	weight = choose(sampler, wait, now);
+	if (!weight)
+		return;
+	if (waits->task) {
+		ring_count_lost(&sampler->ring, weight);
+		return;
+	}
+	waits->task = task;
+	waits->switches = switches_of(task);
+	sample_begin_wait(&waits->draft, task, wait, now, weight);
+	irq_work_queue(&waits->work);
+}
+
+void wait_sampler_init(struct sampler *sampler)
+{
+	init_hard_irq_work(&sampler->waits.work, on_work);
+	get_random_bytes(&sampler->waits.thinning.random, sizeof(u64));
+	sampler->waits.thinning.random |= 1;
+}
+
+static void start_here(void *data)
+{
+	struct wait_sampler *waits = data;
+
+	waits->start = ktime_get_mono_fast_ns();
+	waits->running = true;
+}
+
+static void stop_here(void *data)
+{
+	((struct wait_sampler *)data)->running = false;
+}
+
+void wait_sampler_start(struct sampler *sampler)
+{
+	smp_call_function_single(sampler->cpu, start_here, &sampler->waits, true);
+}
+
+/*
+ * The scheduler has interrupts off, so after the first call it queues no more work. The kernel
+ * may touch work that irq_work_sync calls finished, but not once its CPU has taken another call.
+ */
+void wait_sampler_stop(struct sampler *sampler)
+{
+	smp_call_function_single(sampler->cpu, stop_here, &sampler->waits, true);
+	irq_work_sync(&sampler->waits.work);
+	smp_call_function_single(sampler->cpu, stop_here, &sampler->waits, true);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Samples the waits that end on one CPU. The choice and the kernel stack are made in the
+ * scheduler, which still runs in the last task's address space. The user side is left to an
+ * interrupt, which comes as soon as the switch is over, before the task has moved.
+ */
+#ifndef KSAMPLER_WAIT_SAMPLER_H
+#define KSAMPLER_WAIT_SAMPLER_H
+
+#include <linux/irq_work.h>
+
+#include "sample.h"
+#include "thinning.h"
+
+struct wait_sampler {
+	bool running; /* changed on its own CPU only */
+	u64 start;
+	u64 cost; /* of a sample, smoothed, in nanoseconds */
+	struct thinning thinning;
+	struct irq_work work;
+	struct task_struct *task; /* whose sample is half made, or NULL. Only ever compared. */
+	unsigned long switches;	  /* that task's count of them */
+	struct sample_draft draft;
+};
+
+struct sampler;
+
+void wait_sampler_init(struct sampler *sampler);
+
+/* These two follow the rules of sampler_start and sampler_stop, and must take turns. */
+void wait_sampler_start(struct sampler *sampler);
+void wait_sampler_stop(struct sampler *sampler);
+
+/* Call it as a wait_handler is called. */
+void wait_sampler_offer(struct sampler *sampler, struct task_struct *task,
+			struct ksampler_wait *wait);
+
+#endif

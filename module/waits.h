@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Follows a session's threads off the CPU and back, from the scheduler's tracepoints. Leaving
+ * costs one stored time. A wait is offered for sampling when it ends, since its length is known.
+ */
+#ifndef KSAMPLER_WAITS_H
+#define KSAMPLER_WAITS_H
+
+#include "targets.h"
+#include "uapi/ksampler.h"
+
+struct waits;
+
+/*
+ * Runs with interrupts off and a run queue locked, on the CPU that is about to run the task. wait
+ * is NULL if there was no room to follow it.
+ */
+typedef void wait_handler(void *context, struct task_struct *task, struct ksampler_wait *wait);
+
+/* targets may be NULL, for every task. Returns an ERR_PTR on failure. */
+struct waits *waits_create(const struct targets *targets, wait_handler *handler, void *context);
+
+/* When it returns, the handler is running on no CPU. */
+void waits_destroy(struct waits *waits);
+
+/* The wait that a thread is in now. Fails if there is no such thread among the targets. */
+int waits_query(struct waits *waits, struct ksampler_wait_query *query,
+		struct pid_namespace *pid_namespace);
+
+#endif
