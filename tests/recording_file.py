@@ -10,7 +10,8 @@ HEADER = b"KSAMPLER" + struct.pack("<Ii", 1, ~1)
 
 Frame = collections.namedtuple("Frame", "path build_id kind name function offset source line "
                                "inlined ticket")
-Sample = collections.namedtuple("Sample", "time thread stack cpu weight flags cut")
+Sample = collections.namedtuple("Sample", "time thread stack cpu weight flags cut wait",
+                                defaults=[0])
 
 
 class Cursor:

@@ -11,6 +11,7 @@ ROOT = pathlib.Path(__file__).resolve().parent.parent
 KSAMPLER = pathlib.Path(os.environ.get("KSAMPLER", ROOT / "build/bin/ksampler"))
 WORKLOADS = ROOT / "build/workloads"
 SPLIT, SHAPES, LOCKSTEP = WORKLOADS / "split", WORKLOADS / "shapes", WORKLOADS / "lockstep"
+WAITS = WORKLOADS / "waits"
 MIXED = ROOT / "tests/workloads/mixed"
 GUEST_MODULE = os.environ.get("KSAMPLER_GUEST_MODULE")
 BACKEND = "module" if GUEST_MODULE else "perf"
@@ -42,6 +43,16 @@ def record(*arguments, **options):
 
 def info(*arguments):
     return json.loads(ksampler("info", "--json", *arguments).stdout)
+
+
+def paranoid():
+    return int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
+def truth_of(result):
+    """What a workload measured for itself, and printed as names and numbers."""
+    words = result.stdout.split()
+    return dict(zip(words[::2], map(float, words[1::2])))
 
 
 class Profile:

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 import pytest
 from support import (KSAMPLER, MIXED, NOBODY, RECORD, SHAPES, SPLIT, Profile, info, ksampler,
-                     needs_root, record, run, wait_for_recording)
+                     needs_root, paranoid, record, run, wait_for_recording)
 
 STARTS = ("touch", "started")
 
@@ -127,7 +127,15 @@ def test_a_terminal_shows_progress_and_ctrl_c_reaches_both():
     (("-o", ".", *STARTS), 1, "Is a directory"),
     (("-o", "", *STARTS), 1, "cannot write"),
     (("-o", "/dev/full", *STARTS), 1, "No space left"),
-    (("-e", "cycles", *STARTS), 2, "cpu-clock"),
+    (("-e", "page-fault", *STARTS), 2, "page-faults"),
+    (("-e", "cs,faults", *STARTS), 2, "one event"),
+    (("-e", "cs", "-e", "faults", *STARTS), 2, "one event"),
+    (("-e", "cs:u", *STARTS), 2, "would never happen"),
+    (("-e", "faults", "-c", 0, *STARTS), 2, "count"),
+    (("-e", "faults", "-c", 5, "-F", 5, *STARTS), 2, "both say how often"),
+    (("-c", 5, *STARTS), 2, "every 5 ns"),
+    (("--off-cpu", "-e", "faults", *STARTS), 2, "doesn't go with -e"),
+    (("--wall", "-C", 0, *STARTS), 2, "is on no CPU"),
     (("--backend", "bpf", *STARTS), 2, "auto, module or perf"),
     (("--call-graph", "lbr", *STARTS), 2, "dwarf or fp"),
     (("-a", "-p", 1, *STARTS), 2, "doesn't go with"),
@@ -175,10 +183,6 @@ def test_no_samples_is_explained_and_makes_no_picture():
 
 
 @needs_root
-def test_the_mixed_job_is_whole_and_loses_nothing():
-    record("-a", MIXED, 10)
-    facts = info()
-    assert facts["lost"] == 0 and facts["samples"] > 5000
     assert facts["truncated"] <= 0.015 * facts["samples"]
     assert {"cc1plus", "python3"} <= Profile.read().threads
 

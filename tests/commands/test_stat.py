@@ -10,10 +10,9 @@ import pytest
 from counts import (CHORES, NOPERF, NOT_COUNTED, NOT_SUPPORTED, counts, listed, needs_perf, parse,
                     rows, table, values)
 from pytest import approx
-from support import KSAMPLER, ksampler, needs_root, run, wait_until
+from support import KSAMPLER, ksampler, needs_root, paranoid, run, wait_until
 
 CPUS = sorted(os.sched_getaffinity(0))
-PARANOID = int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 WITH_AND_WITHOUT_PERF = pytest.mark.parametrize("tool", [(KSAMPLER,), (NOPERF, KSAMPLER)],
                                                 ids=["perf_event", "forbidden"])
 pytestmark = needs_root
@@ -194,7 +193,7 @@ def test_forbidden_perf_event_is_said_and_never_zero():
     assert "not supported (cs:k, alignment-faults)" in text and text.count("--cap-add") == 1
 
 
-@pytest.mark.skipif(PARANOID != 2, reason="kernel.perf_event_paranoid is not 2")
+@pytest.mark.skipif(paranoid() != 2, reason="kernel.perf_event_paranoid is not 2")
 def test_a_user_gets_switches_from_rusage_and_is_told_what_is_left_out(nobody):
     tool, chores, options = nobody
     found = values(chores, "naps", 100, tool=[tool], **options)

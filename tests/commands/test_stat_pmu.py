@@ -90,7 +90,7 @@ def test_perf_makes_the_same_of_the_same_readings():
 @needs_perf
 @pytest.mark.parametrize("event", [
     "cycles:k", "instructions:upp", "dTLB-store-misses", "node-prefetches", "r01c2:u",
-    "cpu/event=0x3c,umask=0/", "cpu/event=0xa76,umask=2,inv/k", "cpu/mem-loads,ldlat=30/",
+    "cpu/event=0x3c,umask=0/", "cpu/event=0xa76,umask=2,inv/k", "cpu/mem-loads/",
     "cpu/config=0x1234,config1=7/"])
 def test_events_are_encoded_as_perf_does(event):
     def encoding(tool):
@@ -98,6 +98,11 @@ def test_events_are_encoded_as_perf_does(event):
         return requests()[0]
 
     assert encoding(KSAMPLER) == encoding("perf")
+
+
+def test_a_term_replaces_that_of_the_named_event():
+    counts("-e", "cpu/mem-loads,ldlat=30/", "true", **pmu({}))
+    assert requests()[0]["event"] == [RAW, 0x1cd, 30, 0]
 
 
 @pytest.mark.parametrize("event, words", [

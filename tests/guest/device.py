@@ -7,12 +7,16 @@ import struct
 
 GET_VERSION, SETUP, ADD_CPU, ADD_TARGET, START, STOP = \
     0x8008BA40, 0xBA41, 0xBA42, 0x4008BA43, 0xBA44, 0xBA45
-TARGETS, CHAIN = 1, 2
+GET_WAIT = 0xC020BA46
+TARGETS, CHAIN, NO_TIMER, WAITS, SWITCHES = 1, 2, 4, 8, 16
+RUNNABLE, UNINTERRUPTIBLE, PARTIAL = 1, 2, 4
 PAGE = 4096
-SAMPLE = struct.Struct("<IHHQIIIIHHI16sQ17Q")
+SAMPLE = struct.Struct("<IHHQIIIIHHI16sQ17QQQI4x")
 SP = 7
 
-Sample = collections.namedtuple("Sample", "time weight flags pid tid kernel chain registers stack")
+Sample = collections.namedtuple("Sample",
+                                "time weight flags pid tid kernel chain registers stack wait")
+Wait = collections.namedtuple("Wait", "left woken flags")
 Status = collections.namedtuple("Status", "head taken lost missed")
 
 
@@ -41,7 +45,7 @@ class Ring:
 
 
 def parse(record):
-    size, _, at, time, weight, flags, pid, tid, kernel, chain, extents, _, _, *registers = \
+    size, _, at, time, weight, flags, pid, tid, kernel, chain, extents, _, _, *rest = \
         SAMPLE.unpack_from(record)
     frames = struct.unpack_from(f"<{kernel + chain}Q", record, at)
     at += 8 * len(frames)
@@ -52,7 +56,8 @@ def parse(record):
         stack[address] = record[at:at + readable]
         at += stored
     assert at == size
-    return Sample(time, weight, flags, pid, tid, frames[:kernel], frames[kernel:], registers, stack)
+    return Sample(time, weight, flags, pid, tid, frames[:kernel], frames[kernel:], rest[:17], stack,
+                  Wait(*rest[17:]))
 
 
 class Session:
@@ -85,6 +90,9 @@ class Session:
             self.call(ADD_TARGET, struct.pack("<Ii", 0, pid))
         self.call(START)
         return self
+
+    def wait_of(self, tid):
+        return Wait(*struct.unpack("<8xQQI4x", self.call(GET_WAIT, struct.pack("<i28x", tid))))
 
     def total(self, field):
         return sum(getattr(ring.status, field) for ring in self.rings)

@@ -78,10 +78,15 @@ def test_a_cgroup_that_perf_event_does_not_know_still_has_figures(folder, spawn)
     assert found["context-switches"] > 10 and "perf_event controller has no cgroup /service" in text
 
 
-def test_tracepoints_need_a_mount_that_is_never_made_for_them(folder, nobody):
+def test_tracepoints_leave_the_hosts_mounts_alone(folder, nobody):
     mounts = pathlib.Path("/proc/mounts").read_text()
-    assert "tracefs is not mounted" in table("-e", "sched:sched_switch", "true")
-    assert "sudo mount -t" in listed("tracepoint")["*:*"]["fix"]
+    tool, _, options = nobody
+    assert "tracefs is not mounted" in run(tool, "stat", "-e", "sched:sched_switch", "true",
+                                           **options).stderr
+    if "fsopen" in pathlib.Path("/proc/kallsyms").read_text():
+        assert values("-e", "sched:sched_switch", CHORES, "naps", 50)["sched:sched_switch"] >= 25
+    else:
+        assert "sudo mount -t" in listed("tracepoint")["*:*"]["fix"]
     assert pathlib.Path("/proc/mounts").read_text() == mounts
     with mounted(folder / "tracing", "tracefs" if "tracefs" in FILESYSTEMS else "debugfs"):
         found = values("-e", "sched:sched_switch,cs,sched:sched_process_ex*", CHORES, "naps", 50)
@@ -91,7 +96,6 @@ def test_tracepoints_need_a_mount_that_is_never_made_for_them(folder, nobody):
         entry = listed("sched:sched_switch")["sched:sched_switch"]
         assert entry["available"] and entry["tried"]
         assert sum(entry["tried"] for entry in listed("sched:*").values()) == 1
-        tool, _, options = nobody
         assert "only root may read" in run(tool, "stat", "-e", "sched:sched_switch", "true",
                                            **options).stderr
 

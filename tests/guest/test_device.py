@@ -12,8 +12,8 @@ import struct
 import time
 
 import pytest
-from device import (ADD_CPU, ADD_TARGET, CHAIN, GET_VERSION, PAGE, SETUP, SP, START, STOP, TARGETS,
-                    Session)
+from device import (ADD_CPU, ADD_TARGET, CHAIN, GET_VERSION, GET_WAIT, NO_TIMER, PAGE, PARTIAL,
+                    RUNNABLE, SETUP, SP, START, STOP, SWITCHES, TARGETS, WAITS, Session)
 from support import NOBODY, SHAPES, SPLIT, WORKLOADS, needs_module, run, wait_until
 
 pytestmark = needs_module
@@ -46,7 +46,7 @@ def test_the_version_and_the_grant():
 
 @pytest.mark.parametrize("settings", [
     {"period": 0}, {"period": 49999}, {"period": 1 << 63}, {"ring": 3 << 16}, {"ring": 4096},
-    {"ring": 1 << 31}, {"flags": 1 << 31}, {"size": 8},
+    {"ring": 1 << 31}, {"flags": 1 << 31}, {"size": 8}, {"flags": WAITS | SWITCHES},
 ])
 def test_bad_settings_are_refused(settings):
     with Session() as session, fails_with(errno.EINVAL):
@@ -108,17 +108,19 @@ def test_sessions_run_side_by_side_up_to_the_limit():
         pass
 
 
-def test_nothing_that_the_reader_writes_or_calls_hurts(spawn):
+@pytest.mark.parametrize("flags", [CHAIN, WAITS])
+def test_nothing_that_the_reader_writes_or_calls_hurts(spawn, flags):
     chance = random.Random(2)
     spawn(SPLIT, 600, 20, 256)
-    with Session().start(flags=CHAIN, period=500000, ring=1 << 16) as session:
+    with Session().start(flags=flags, period=500000, ring=1 << 16) as session:
         for _ in range(2000):
             ring = chance.choice(session.rings)
             near = (ring.status.head + chance.randrange(-3 << 16, 1 << 16)) % (1 << 64)
             ring.reader[:] = chance.choice([struct.pack("<Q", near) * 512, chance.randbytes(PAGE)])
             with contextlib.suppress(OSError):
-                session.call(chance.choice([SETUP, ADD_CPU, ADD_TARGET, START, START, STOP, 77]),
-                             chance.choice([chance.randrange(4), chance.randbytes(24)]))
+                calls = [SETUP, ADD_CPU, ADD_TARGET, GET_WAIT, START, START, STOP, 77]
+                session.call(chance.choice(calls),
+                             chance.choice([chance.randrange(4), chance.randbytes(32)]))
         session.call(STOP)
         for ring in session.rings:
             ring.reader[:8] = struct.pack("<Q", ring.status.head)
@@ -160,3 +162,53 @@ def test_only_ordinary_memory_is_read(spawn, kind):
 def test_a_stack_with_no_known_top_ends_at_a_limit_or_its_guard(spawn, kind, copied):
     place, samples = sample_wild(spawn, kind)
     assert all(sample.stack == {place: b"S" * copied} for sample in samples)
+
+
+def test_a_wait_can_be_asked_for_and_is_sampled_when_it_ends(spawn):
+    target = spawn("sh", "-c", "echo ready; read a; echo again; read b")
+    target.stdout.readline()
+    wait_until(lambda: run("ps", "-o", "state=", "-p", target.pid).stdout == "S\n")
+    before = time.monotonic_ns()
+    with Session().start(target.pid, flags=WAITS | NO_TIMER) as session:
+        old = session.wait_of(target.pid)
+        assert 0 < old.left < before and old.flags == PARTIAL
+        with fails_with(errno.ESRCH):
+            session.wait_of(os.getpid())
+        assert not session.drain()
+
+        woken = time.monotonic_ns()
+        print(file=target.stdin, flush=True)
+        target.stdout.readline()
+        wait_until(lambda: (new := session.wait_of(target.pid)).left > woken and not new.flags)
+        session.call(STOP)
+        first = min(session.drain())
+    assert before < first.wait.left < woken < first.wait.woken <= first.time
+    assert (first.tid, first.weight, first.wait.flags) == (target.pid, 1, PARTIAL)
+    assert first.kernel and first.stack
+
+
+@pytest.mark.parametrize("flags", [WAITS, SWITCHES])
+def test_waits_are_thinned_to_the_rate_and_all_accounted_for(spawn, flags):
+    target = spawn(WORKLOADS / "waits", "pingpong", 600)
+    with Session().start(flags=flags | NO_TIMER, period=20000000, ring=1 << 23) as session:
+        start = time.monotonic()
+        time.sleep(3)
+        session.call(STOP)
+        periods = (time.monotonic() - start) * 50 * len(session.rings)
+        samples = session.drain()
+        assert session.total("taken") == len(samples) + session.total("lost")
+    assert 50 < len(samples) < periods + 300 * len(session.rings)
+    assert max(sample.weight for sample in samples if sample.pid == target.pid) > 1
+    assert all(0 < sample.wait.left <= sample.time for sample in samples)
+    assert all(sample.wait.flags & RUNNABLE or sample.wait.woken <= sample.time
+               for sample in samples)
+
+
+def test_sessions_that_sample_waits_come_and_go_under_load(spawn):
+    spawn(WORKLOADS / "waits", "pingpong", 600)
+    spawn("sh", "-c", "while :; do /bin/true; done")
+    with Session().start(flags=WAITS) as steady:
+        for turn in range(20):
+            with Session().start(flags=(WAITS, SWITCHES)[turn % 2], ring=1 << 16) as session:
+                wait_until(lambda: any(sample.wait.left for sample in session.drain()))
+        assert any(sample.wait.left for sample in steady.drain())

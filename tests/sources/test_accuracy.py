@@ -1,10 +1,9 @@
 """Workloads whose true profile is known. In a guest these run on a counted clock."""
-from support import LOCKSTEP, SPLIT, Profile, info, needs_module, record
+from support import LOCKSTEP, SPLIT, Profile, info, needs_module, record, truth_of
 
 
 def test_split_has_its_true_shares_and_total():
-    words = record(SPLIT, 10).stdout.split()
-    truth = dict(zip(words[::2], map(float, words[1::2])))
+    truth = truth_of(record(SPLIT, 10))
     profile, facts = Profile.read(), info()
 
     for name in ("heavy", "medium", "light"):

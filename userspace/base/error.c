@@ -50,10 +50,15 @@ struct error *error_advise(struct error *error, const char *format, ...)
 	return error;
 }
 
-struct error *error_context(struct error *error, const char *context)
+struct error *error_context(struct error *error, const char *format, ...)
 {
 	AUTO_FREE char *cause = error->message;
+	AUTO_FREE char *context = NULL;
+	va_list arguments;
 
+	va_start(arguments, format);
+	context = string_vformat(format, arguments);
+	va_end(arguments);
 	error->message = string_format("%s: %s", context, cause);
 	return error;
 }

@@ -20,7 +20,8 @@ MUST_USE struct error *error_errno(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Both change the error and return it. Context goes in front of the message. */
 MUST_USE struct error *error_advise(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
-MUST_USE struct error *error_context(struct error *error, const char *context);
+MUST_USE struct error *error_context(struct error *error, const char *format, ...)
+	PRINTF_LIKE(2, 3);
 
 /* Accepts NULL. */
 void error_destroy(struct error *error);

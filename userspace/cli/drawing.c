@@ -24,6 +24,7 @@ static struct error *write_picture(FILE *out, const struct reading *reading, con
 		options.title = *title ? title : "Flame Graph";
 	if (!options.subtitle)
 		options.subtitle = subtitle;
+	options.unit = facts_unit(facts);
 	flamegraph_write(out, &reading->tree, &options);
 	return NULL;
 }

@@ -50,9 +50,11 @@ static void show_result(void *context, const struct recorder *recorder)
 
 	message_notes(&facts->notes, &display->notes_shown);
 	if (!options->quiet) {
-		message("recorded %.1f s at %u Hz (%s) to %s, %s",
-			clock_seconds(facts->numbers[FACT_DURATION]),
-			options->run.request.frequency, facts_text(facts, FACT_BACKEND),
+		AUTO_FREE char *event = account_describe_event(facts);
+
+		message("recorded %.1f s of %s (%s) to %s, %s",
+			clock_seconds(facts->numbers[FACT_DURATION]), event,
+			facts_text(facts, FACT_BACKEND),
 			strcmp(options->run.path, "-") != 0 ? options->run.path : "standard output",
 			text_bytes(recorder->writer.chunks.written).text);
 		account_write_counts(stderr, "  ", facts, summary, options->run.path);

@@ -6,8 +6,7 @@
 #include "base/text.h"
 #include "cli/drawing.h"
 
-#define DEFAULT_FREQUENCY 999
-#define MAX_SECONDS	  1e9
+#define MAX_SECONDS 1e9
 
 const char record_help[] =
 	"usage: ksampler record [OPTIONS] [--] [COMMAND...]\n\n"
@@ -23,8 +22,15 @@ const char record_help[] =
 	"  -G, --cgroup PATH       the processes in this cgroup and below it\n"
 	"  -C, --cpu CPUS          only on these CPUs, such as 0,4-7; without -p or -t, implies "
 	"-a\n\n"
+	"What to measure (default: time on a CPU):\n"
+	"      --off-cpu           time spent sleeping, in disk wait and waiting for a CPU\n"
+	"      --wall              all of each thread's time, on a CPU and off\n"
+	"  -e, --event EVENT       one from ksampler list, such as page-faults or "
+	"context-switches\n"
+	"  -c, --count N           take a sample for every N events, in place of -F\n\n"
 	"How:\n"
-	"  -F, --freq HZ           samples for each second on a CPU, 1 to 20000 (default: 999)\n"
+	"  -F, --freq HZ           samples for each second on a CPU, 1 to 20000\n"
+	"                          (default: 999; 4000 for software events and tracepoints)\n"
 	"  -d, --duration SECONDS  stop after this long; a command then gets SIGTERM\n"
 	"  -o, --output FILE       (default: " DEFAULT_RECORDING
 	"); one that exists is kept as FILE.old\n"
@@ -33,13 +39,14 @@ const char record_help[] =
 	"      --call-graph MODE   dwarf (default), or fp: cheaper, for code with frame pointers\n"
 	"      --idle              show idle time in this recording's pictures\n"
 	"  -q, --quiet             show no progress and no closing lines\n"
-	"  -g, -e cpu-clock        accepted, as both are the default\n\n"
+	"  -g                      accepted, as whole stacks are the default\n\n"
 	"Examples:\n"
 	"  sudo ksampler record -a -F 999 -- sleep 30\n"
 	"  sudo ksampler record -p $(pgrep -d, nginx) -d 10 -o nginx.svg\n"
+	"  sudo ksampler record --off-cpu -p 1234 -d 10 -o waits.svg\n"
 	"  ksampler record -- make -j8\n";
 
-enum { OPTION_BACKEND = READING_OPTIONS_END, OPTION_CALL_GRAPH };
+enum { OPTION_BACKEND = READING_OPTIONS_END, OPTION_CALL_GRAPH, OPTION_OFF_CPU, OPTION_WALL };
 
 static const struct option known_options[] = {
 	{ "all-cpus", no_argument, NULL, 'a' },
@@ -52,6 +59,9 @@ static const struct option known_options[] = {
 	{ "duration", required_argument, NULL, 'd' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "event", required_argument, NULL, 'e' },
+	{ "count", required_argument, NULL, 'c' },
+	{ "off-cpu", no_argument, NULL, OPTION_OFF_CPU },
+	{ "wall", no_argument, NULL, OPTION_WALL },
 	{ "stacks", no_argument, NULL, 'g' },
 	{ "quiet", no_argument, NULL, 'q' },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
@@ -159,10 +169,15 @@ static struct error *take_option(void *context, int option, const char *value)
 		options->run.path = value;
 		return NULL;
 	case 'e':
-		if (!strcmp(value, "cpu-clock"))
-			return NULL;
-		return error_advise(error_usage("cannot sample the event '%s'", value),
-				    "leave out -e: the only event is cpu-clock");
+		return event_choice_take(&options->choice, value);
+	case 'c':
+		return options_number("the count", value, 1, INT64_MAX, &request->count);
+	case OPTION_OFF_CPU:
+		request->measure = MAX(request->measure, MEASURE_OFF_CPU);
+		return NULL;
+	case OPTION_WALL:
+		request->measure = MEASURE_WALL;
+		return NULL;
 	case 'q':
 		options->quiet = true;
 		return NULL;
@@ -235,7 +250,6 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 	struct run_options *run = &options->run;
 	struct error *error;
 
-	run->request.frequency = DEFAULT_FREQUENCY;
 	run->path = DEFAULT_RECORDING;
 	error = options_parse(
 		&(struct option_parser){ known_options, take_option, record_help, true }, options,
@@ -247,8 +261,12 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 	error = request_takes_all(&run->request) ? NULL : options_check_command(run->command);
 	if (!error)
 		error = settle_target(run);
+	if (!error)
+		error = event_choice_settle(&options->choice, &run->request);
 	if (error)
 		return error;
+
+	run->note = options->choice.note;
 
 	run->description = options->description = describe_target(run);
 	if (drawing_is_named(run->path)) {
@@ -263,6 +281,7 @@ void record_options_deinit(struct record_options *options)
 {
 	array_deinit(&options->run.request.processes);
 	array_deinit(&options->run.request.threads);
+	event_choice_deinit(&options->choice);
 	free(options->data_path);
 	free(options->description);
 	free(options->cgroup);

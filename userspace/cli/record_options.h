@@ -3,12 +3,14 @@
 #ifndef KSAMPLER_CLI_RECORD_OPTIONS_H
 #define KSAMPLER_CLI_RECORD_OPTIONS_H
 
+#include "cli/event_choice.h"
 #include "record/run.h"
 
 extern const char record_help[];
 
 struct record_options {
 	struct run_options run;
+	struct event_choice choice;
 	const char *picture; /* the SVG to draw afterwards, or NULL */
 	bool quiet;
 	char *data_path;

@@ -99,7 +99,7 @@ static struct ratio rate(double value, double time)
 	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
 	size_t unit = 0;
 
-	for (value *= SECOND / time; value >= 1000 && unit + 1 < COUNT_OF(units); unit++)
+	for (value *= SECOND / time; value > 1000 && unit + 1 < COUNT_OF(units); unit++)
 		value /= 1000;
 	return (struct ratio){ value, 3, false, units[unit] };
 }

@@ -54,7 +54,7 @@ static void check_permissions(struct findings *findings)
 
 		if (error) {
 			findings_add_error(findings, "permissions", VERDICT_LIMITED,
-					   error_context(error, steps[i].loss));
+					   error_context(error, "%s", steps[i].loss));
 			return;
 		}
 	}

@@ -173,6 +173,7 @@ static uint32_t read_sample(struct reader *reader, uint64_t id, const uint64_t *
 		.cpu = row[SAMPLE_CPU],
 		.flags = row[SAMPLE_FLAGS],
 		.cut = MIN(row[SAMPLE_CUT], CUT_OTHER),
+		.wait = MIN(row[SAMPLE_WAIT], WAIT_BLOCKED),
 	};
 
 	reader->time = (id ? reader->time : 0) + row[SAMPLE_TIME_STEP] * MICROSECOND;

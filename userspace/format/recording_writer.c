@@ -169,6 +169,7 @@ static void sample_row(const struct recording_writer *writer, uint32_t id, uint6
 	row[SAMPLE_WEIGHT] = (uint64_t)sample->weight;
 	row[SAMPLE_FLAGS] = sample->flags;
 	row[SAMPLE_CUT] = sample->cut;
+	row[SAMPLE_WAIT] = sample->wait;
 }
 
 /* Column by column, which puts like values together for the compressor. */

@@ -4,8 +4,18 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <mntent.h>
+#include <sys/syscall.h>
 
+#include "host/kernel_file.h"
 #include "host/system.h"
+
+/* The mount calls of Linux 5.2, which el7's headers lack. */
+#define CALL_FSOPEN   430
+#define CALL_FSCONFIG 431
+#define CALL_FSMOUNT  432
+#define CONFIG_CREATE 6
+#define CLOSE_ON_EXEC 1
+#define READ_ONLY     1
 
 /* Before Linux 4.1, and on el7, the same files are a part of debugfs. */
 static char *find_mount(void)
@@ -28,6 +38,17 @@ static char *find_mount(void)
 	return found;
 }
 
+/* A mount that is attached nowhere: nobody else sees it, and it goes when we do. */
+static char *open_privately(void)
+{
+	AUTO_CLOSE int context = (int)syscall(CALL_FSOPEN, "tracefs", CLOSE_ON_EXEC);
+	int root = context < 0 || syscall(CALL_FSCONFIG, context, CONFIG_CREATE, NULL, NULL, 0) ?
+			   -1 :
+			   (int)syscall(CALL_FSMOUNT, context, CLOSE_ON_EXEC, READ_ONLY);
+
+	return root < 0 ? NULL : string_format("/proc/self/fd/%d/events", root);
+}
+
 /* Remembered once it is found: a host of containers has thousands of mounts to read through. */
 static const char *events_folder(void)
 {
@@ -35,6 +56,8 @@ static const char *events_folder(void)
 
 	if (!folder)
 		folder = find_mount();
+	if (!folder)
+		folder = open_privately();
 	return folder;
 }
 
@@ -58,18 +81,38 @@ struct error *tracepoints_check(void)
 	return error_errno("cannot read %s", folder);
 }
 
-bool tracepoint_find(const char *name, uint64_t *id)
+static char *read_file(const char *name, const char *file)
 {
 	const char *folder = events_folder(), *colon = strchr(name, ':');
-	AUTO_FREE char *line = NULL;
 
 	errno = ENOENT;
-	if (folder && colon && !strchr(name, '/'))
-		line = system_read_line("%s/%.*s/%s/id", folder, (int)(colon - name), name,
-					colon + 1);
-	if (line)
-		*id = strtoull(line, NULL, 10);
-	return line;
+	if (!folder || !colon || strchr(name, '/'))
+		return NULL;
+	return kernel_file_read("%s/%.*s/%s/%s", folder, (int)(colon - name), name, colon + 1,
+				file);
+}
+
+bool tracepoint_find(const char *name, uint64_t *id)
+{
+	AUTO_FREE char *text = read_file(name, "id");
+
+	if (text)
+		*id = strtoull(text, NULL, 10);
+	return text;
+}
+
+/* "field:long prev_state;	offset:32;	size:8;	signed:1;" */
+bool tracepoint_find_field(const char *name, const char *field, struct tracepoint_field *found)
+{
+	AUTO_FREE char *format = read_file(name, "format");
+	AUTO_FREE char *key = string_format(" %s;\toffset:", field);
+	const char *offset = format ? strstr(format, key) : NULL;
+	const char *size = offset ? strstr(offset, "size:") : NULL;
+
+	if (size)
+		*found = (struct tracepoint_field){ strtoul(offset + strlen(key), NULL, 10),
+						    strtoul(size + strlen("size:"), NULL, 10) };
+	return size;
 }
 
 static void list_system(name_list *names, const char *system, const char *pattern)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The kernel's tracepoints, as a tracefs that is mounted already shows them. */
+/* The kernel's tracepoints, as tracefs shows them. The host's mounts are left alone. */
 #ifndef KSAMPLER_HOST_TRACEPOINTS_H
 #define KSAMPLER_HOST_TRACEPOINTS_H
 
@@ -11,6 +11,14 @@ MUST_USE struct error *tracepoints_check(void);
 
 /* The name is such as sched:sched_switch. On failure errno is set. */
 bool tracepoint_find(const char *name, uint64_t *id);
+
+/* Where a field is in the tracepoint's raw record. */
+struct tracepoint_field {
+	uint32_t offset;
+	uint32_t size;
+};
+
+bool tracepoint_find_field(const char *name, const char *field, struct tracepoint_field *found);
 
 /* Appends those that match a shell pattern such as sched:* or *:*. */
 void tracepoints_list(name_list *names, const char *pattern);

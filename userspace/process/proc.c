@@ -2,7 +2,9 @@
 #include "process/proc.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
@@ -96,16 +98,37 @@ bool proc_read_status(uint32_t id, struct proc_status *status)
 	return status->pid && proc_read_name(status->pid, id, status->name);
 }
 
+bool proc_read_thread_file(uint32_t tid, const char *name, char *text, size_t size)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/task/%u/%s", tid, tid, name);
+
+	return read_small(path, text, size);
+}
+
+const char *proc_stat_field(const char *stat, int number)
+{
+	/* The second field is the name, in parentheses, and may hold anything. */
+	const char *field = strrchr(stat, ')');
+
+	for (int next = 2; field && next < number; next++)
+		field = strchr(field + 1, ' ');
+	return field ? field + 1 : NULL;
+}
+
+bool proc_has_exited(uint32_t tid)
+{
+	/* Unlike kill(), this call is never audited. */
+	errno = 0;
+	return getpriority(PRIO_PROCESS, tid) == -1 && errno == ESRCH;
+}
+
 uint64_t proc_start_time(uint32_t id)
 {
-	/* The process's own stat file would add up all its threads. */
-	AUTO_FREE char *path = string_format("/proc/%u/task/%u/stat", id, id);
-	char text[1024];
-	/* The second field is the name, in parentheses, and may hold anything. */
-	const char *field = read_small(path, text, sizeof(text)) ? strrchr(text, ')') : NULL;
+	char text[PROC_STAT_BYTES];
+	const char *field = proc_read_thread_file(id, "stat", text, sizeof(text)) ?
+				    proc_stat_field(text, START_TIME_FIELD) :
+				    NULL;
 
-	for (int number = 2; field && number < START_TIME_FIELD; number++)
-		field = strchr(field + 1, ' ');
 	return field ? strtoull(field, NULL, 10) + 1 : 0;
 }
 

@@ -26,6 +26,20 @@ struct proc_status {
 /* id is a process's or a thread's. */
 bool proc_read_status(uint32_t id, struct proc_status *status);
 
+#define PROC_STAT_BYTES 1024
+
+/* Reads a small file of one thread's. The process's own stat would add up all its threads. */
+bool proc_read_thread_file(uint32_t tid, const char *name, char *text, size_t size);
+
+/* Returns where a field of a stat file starts, or NULL. They count from 1, and number is over 2. */
+const char *proc_stat_field(const char *stat, int number);
+
+/*
+ * Asking is surer than records of exits, which can be lost, come before a task's last samples,
+ * and don't come at all for a thread that calls exec.
+ */
+bool proc_has_exited(uint32_t tid);
+
 /* With its id, this tells a task from any that reuses the id. 0 if it has gone. */
 uint64_t proc_start_time(uint32_t id);
 

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "process/tasks.h"
 
-#include <errno.h>
-#include <sys/resource.h>
-
 #include "base/clock.h"
 
 #define REREAD_INTERVAL (250 * MILLISECOND)
@@ -182,16 +179,6 @@ struct sweep {
 	uint64_t handled_until;
 };
 
-/*
- * Asking is surer than records of exits, which can be lost, come before a task's last samples,
- * and don't come at all for a thread that calls exec. Unlike kill(), this call is never audited.
- */
-static bool has_exited(uint32_t tid)
-{
-	errno = 0;
-	return getpriority(PRIO_PROCESS, tid) == -1 && errno == ESRCH;
-}
-
 static bool keep_thread(void *row, void *context)
 {
 	const struct sweep *sweep = context;
@@ -199,7 +186,7 @@ static bool keep_thread(void *row, void *context)
 	struct task *thread = row;
 	uint32_t process = table_find(processes, &thread->pid);
 
-	if (!thread->gone_at && has_exited(thread->tid))
+	if (!thread->gone_at && proc_has_exited(thread->tid))
 		thread->gone_at = clock_now();
 	if (thread->gone_at && thread->gone_at < sweep->handled_until)
 		return false;

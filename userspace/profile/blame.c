@@ -63,7 +63,8 @@ void blame_add(struct blame *blame, const struct sample *sample)
 						 table_intern(&blame->unnamed, &stack->frame)))
 			->samples++;
 	/* These are no object's fault. */
-	if (sample->cut == CUT_NONE || sample->cut == CUT_KERNEL || sample->cut == CUT_DAMAGED)
+	if (sample->cut == CUT_NONE || sample->cut == CUT_KERNEL || sample->cut == CUT_DAMAGED ||
+	    sample->cut == CUT_NOT_SEEN)
 		return;
 	while (stack->caller)
 		stack = profile_stack(blame->profile, stack->caller);

@@ -2,6 +2,7 @@
 #include "profile/call_tree.h"
 
 #include "base/text.h"
+#include "profile/summary.h"
 
 struct cached_id {
 	uint32_t key;
@@ -17,8 +18,9 @@ struct stack_node {
 struct tally {
 	uint32_t stack;
 	uint32_t thread_name;
-	uint32_t has_thread;
-	uint32_t is_cut;
+	uint16_t has_thread;
+	uint16_t is_cut;
+	uint32_t wait;
 	double weight;
 };
 
@@ -138,11 +140,18 @@ static uint32_t stack_node(struct call_tree *tree, uint32_t base, uint32_t stack
 	return node;
 }
 
+static uint32_t wait_node(struct call_tree *tree, uint32_t parent, enum wait_kind kind)
+{
+	AUTO_FREE char *label = string_format("[%s]", wait_descriptions[kind].words);
+
+	return child(tree, parent, string_table_intern(&tree->labels, label), NODE_WAIT);
+}
+
 void call_tree_add(void *context, const struct sample *sample)
 {
 	struct call_tree *tree = context;
 	struct tally key = { sample->stack, profile_thread(tree->profile, sample->thread)->name,
-			     sample->thread != 0, sample->cut != CUT_NONE };
+			     sample->thread != 0, sample->cut != CUT_NONE, sample->wait };
 	struct tally *tally;
 
 	if (sample->flags & SAMPLE_IDLE && !tree->with_idle &&
@@ -164,6 +173,8 @@ void call_tree_finish(struct call_tree *tree)
 				     string_table_intern(&tree->labels, CALL_TREE_TRUNCATED),
 				     NODE_TRUNCATED);
 		node = stack_node(tree, node, tally->stack);
+		if (tally->wait)
+			node = wait_node(tree, node, tally->wait);
 		((struct node *)table_row(&tree->nodes, node))->self += tally->weight;
 	}
 	table_clear(&tree->tallies);

@@ -2,6 +2,7 @@
 /*
  * Samples merged by the labels of their frames: what folded text and flame graphs show. Under
  * the root come threads' names, then "[truncated]" for stacks that miss their root, then frames.
+ * A wait ends with its kind, such as "[sleeping]".
  */
 #ifndef KSAMPLER_PROFILE_CALL_TREE_H
 #define KSAMPLER_PROFILE_CALL_TREE_H
@@ -17,6 +18,7 @@ enum node_kind {
 	NODE_JIT,
 	NODE_THREAD,
 	NODE_TRUNCATED,
+	NODE_WAIT,
 	NODE_KIND_COUNT,
 };
 

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "profile/facts.h"
 
+const char *const unit_names[UNIT_COUNT] = { "samples", "events", "microseconds" };
+
 const char *const text_fact_keys[TEXT_FACT_COUNT] = {
-	[FACT_BACKEND] = "backend",
-	[FACT_EVENT] = "event",
-	[FACT_CALL_GRAPH] = "call_graph",
-	[FACT_TARGET] = "target",
-	[FACT_CPUS] = "cpus",
-	[FACT_HOST] = "host",
-	[FACT_KERNEL] = "kernel",
-	[FACT_RECORDER] = "recorder",
-	[FACT_DISTRIBUTION] = "distribution",
+	[FACT_BACKEND] = "backend",   [FACT_EVENT] = "event",
+	[FACT_UNIT] = "unit",	      [FACT_CALL_GRAPH] = "call_graph",
+	[FACT_TARGET] = "target",     [FACT_CPUS] = "cpus",
+	[FACT_HOST] = "host",	      [FACT_KERNEL] = "kernel",
+	[FACT_RECORDER] = "recorder", [FACT_DISTRIBUTION] = "distribution",
 };
 
 const char *const number_fact_keys[NUMBER_FACT_COUNT] = {
 	[FACT_FREQUENCY] = "frequency",
+	[FACT_PERIOD] = "period",
+	[FACT_EVENT_COUNT] = "event_count",
 	[FACT_START_TIME] = "start_time",
 	[FACT_DURATION] = "duration",
 	[FACT_LOST] = "lost",
@@ -38,4 +38,12 @@ void facts_deinit(struct facts *facts)
 	for (size_t i = 0; i < TEXT_FACT_COUNT; i++)
 		free(facts->texts[i]);
 	notes_deinit(&facts->notes);
+}
+
+enum unit facts_unit(const struct facts *facts)
+{
+	for (size_t unit = 0; unit < UNIT_COUNT; unit++)
+		if (!strcmp(facts_text(facts, FACT_UNIT), unit_names[unit]))
+			return unit;
+	return UNIT_SAMPLES;
 }

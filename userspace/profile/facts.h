@@ -8,6 +8,7 @@
 enum text_fact {
 	FACT_BACKEND,
 	FACT_EVENT,
+	FACT_UNIT,
 	FACT_CALL_GRAPH,
 	FACT_TARGET,
 	FACT_CPUS,
@@ -19,13 +20,14 @@ enum text_fact {
 };
 
 enum number_fact {
-	FACT_FREQUENCY,
-	FACT_START_TIME, /* in nanoseconds since 1970 */
+	FACT_FREQUENCY,	  /* 0 if there is a period */
+	FACT_PERIOD,	  /* events for each sample, or 0 */
+	FACT_EVENT_COUNT, /* as the kernel counted them; 0 if it did not */
+	FACT_START_TIME,  /* in nanoseconds since 1970 */
 	FACT_DURATION,
 	FACT_LOST,
 	FACT_MISSED,
-	FACT_GAPS, /* how often records of mappings may have been missed, and /proc was read instead
-		    */
+	FACT_GAPS,	      /* how often changes to tasks may have been missed */
 	FACT_TARGET_CPU_TIME, /* 0 if it was not measured */
 	FACT_RECORDER_CPU_TIME,
 	FACT_RECORDER_MEMORY,
@@ -33,6 +35,16 @@ enum number_fact {
 	FACT_FINISHED,
 	NUMBER_FACT_COUNT,
 };
+
+/* What the weights of samples count. */
+enum unit {
+	UNIT_SAMPLES, /* at the base frequency */
+	UNIT_EVENTS,
+	UNIT_MICROSECONDS,
+	UNIT_COUNT,
+};
+
+extern const char *const unit_names[UNIT_COUNT];
 
 /* The keys in recordings. */
 extern const char *const text_fact_keys[TEXT_FACT_COUNT];
@@ -46,6 +58,7 @@ struct facts {
 
 void facts_set_text(struct facts *facts, enum text_fact fact, const char *text);
 void facts_deinit(struct facts *facts);
+enum unit facts_unit(const struct facts *facts);
 
 static inline const char *facts_text(const struct facts *facts, enum text_fact fact)
 {

@@ -20,7 +20,8 @@ enum cut {
 	CUT_KERNEL = 10,
 	CUT_DAMAGED = 11,
 	CUT_OTHER_STACK = 12,
-	CUT_OTHER = 13, /* a cause that a later release has added */
+	CUT_NOT_SEEN = 13,
+	CUT_OTHER = 14, /* a cause that a later release has added */
 	CUT_COUNT,
 };
 
@@ -31,14 +32,25 @@ enum sample_flag {
 		1 << 1, /* frame pointers were followed with no unwind table to confirm them */
 };
 
+/* What a thread was doing off the CPU. The values are those in recordings. */
+enum wait_kind {
+	WAIT_NONE = 0,
+	WAIT_SLEEP = 1,
+	WAIT_DISK = 2,
+	WAIT_CPU = 3,
+	WAIT_BLOCKED = 4, /* it is not known which of the others */
+	WAIT_KIND_COUNT,
+};
+
 struct sample {
 	uint64_t time; /* in nanoseconds from the recording's start */
-	double weight; /* in samples at the base frequency */
+	double weight; /* in the recording's unit */
 	uint32_t thread;
 	uint32_t stack;
 	uint32_t cpu;
 	uint32_t flags;
 	enum cut cut;
+	enum wait_kind wait;
 };
 
 /* A sample's ids are good in the profile at the time of the call. */

@@ -30,8 +30,17 @@ const struct cut_description cut_descriptions[CUT_COUNT] = {
 	[CUT_OTHER_STACK] = { "other_stack", "the callers are on another stack",
 			      "none: one stack is copied, and this was a signal stack or a "
 			      "runtime's own" },
+	[CUT_NOT_SEEN] = { "not_seen", "the wait was timed, but its stack was never seen",
+			   "record as root; or load the ksampler module, which has the stack of "
+			   "every wait that it samples" },
 	[CUT_OTHER] = { "other", "a cause that only a newer ksampler knows",
 			"read it with a newer ksampler" },
+};
+
+const struct wait_description wait_descriptions[WAIT_KIND_COUNT] = {
+	[WAIT_NONE] = { "on_cpu", "on a CPU" },	    [WAIT_SLEEP] = { "sleeping", "sleeping" },
+	[WAIT_DISK] = { "disk_wait", "disk wait" }, [WAIT_CPU] = { "cpu_wait", "waiting for CPU" },
+	[WAIT_BLOCKED] = { "blocked", "blocked" },
 };
 
 void summary_init(struct summary *summary, const struct profile *profile)
@@ -78,6 +87,8 @@ void summary_add(void *context, const struct sample *sample)
 	summary->samples++;
 	summary->weight += sample->weight;
 	summary->by_cut[sample->cut]++;
+	summary->weight_by_wait[sample->wait] += sample->weight;
 	summary->truncated += sample->cut != CUT_NONE;
+	summary->truncated_weight += sample->cut != CUT_NONE ? sample->weight : 0;
 	summary->guessed += !!(sample->flags & SAMPLE_GUESSED);
 }

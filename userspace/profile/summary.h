@@ -18,7 +18,9 @@ struct summary {
 	uint64_t samples; /* idle ones apart, here and below */
 	double weight;
 	uint64_t truncated;
+	double truncated_weight;
 	uint64_t by_cut[CUT_COUNT];
+	double weight_by_wait[WAIT_KIND_COUNT];
 	uint64_t guessed;
 	uint64_t idle_samples;
 	double idle_weight;
@@ -42,5 +44,12 @@ struct cut_description {
 };
 
 extern const struct cut_description cut_descriptions[CUT_COUNT];
+
+struct wait_description {
+	const char *key; /* in JSON */
+	const char *words;
+};
+
+extern const struct wait_description wait_descriptions[WAIT_KIND_COUNT];
 
 #endif

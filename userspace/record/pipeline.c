@@ -15,6 +15,7 @@ void pipeline_init(struct pipeline *pipeline, struct profile *profile, struct sa
 	*pipeline = (struct pipeline){
 		.profile = profile,
 		.sink = sink,
+		.is_timed = true,
 		.sees_all_pids = system_in_first_pid_namespace(),
 		.has_partial_registers = system_saves_partial_registers(),
 	};
@@ -115,6 +116,11 @@ static void unwind_user_side(struct pipeline *pipeline, const struct event *even
 	unwind(&state, user_sites_find, &pipeline->user, &pipeline->unwinding);
 }
 
+static bool is_awaited(const struct pipeline *pipeline, const struct event *event)
+{
+	return pipeline->awaited_pid && event->pid == pipeline->awaited_pid;
+}
+
 static uint32_t push_frames(struct profile *profile, uint32_t stack, const id_array *leaf_first)
 {
 	for (size_t i = leaf_first->count; i-- > 0;)
@@ -122,19 +128,21 @@ static uint32_t push_frames(struct profile *profile, uint32_t stack, const id_ar
 	return stack;
 }
 
-static void handle_sample(struct pipeline *pipeline, const struct event *event)
+bool pipeline_make_sample(struct pipeline *pipeline, const struct event *event, struct sample *made)
 {
 	const struct sample_event *from = &event->sample;
 	struct unwinding *user = &pipeline->unwinding;
 	struct process *process =
 		event->pid ? tasks_process(&pipeline->tasks, event->pid, event->tid) : NULL;
-	struct sample sample = { .weight = from->weight, .cpu = from->cpu };
+	struct sample sample = { .weight = (double)from->weight,
+				 .cpu = from->cpu,
+				 .wait = from->wait.kind };
 	struct known_origin origin = origins_find(&pipeline->origins, process, event->time);
 	unsigned int roles;
 	bool idle_task;
 
-	if (!origin.is_wanted)
-		return;
+	if (!origin.is_wanted || is_awaited(pipeline, event))
+		return false;
 
 	pipeline->kernel_frames.count = 0;
 	roles = kernel_sites_name(&pipeline->kernel, from->kernel_frames, from->kernel_frame_count,
@@ -151,8 +159,9 @@ static void handle_sample(struct pipeline *pipeline, const struct event *event)
 	}
 
 	idle_task = is_idle_task(pipeline, event, roles);
-	if (from->idleness == IDLE ||
-	    (from->idleness == MAYBE_IDLE && idle_task && !(roles & ROLE_SOFTIRQ)))
+	if (pipeline->is_timed &&
+	    (from->idleness == IDLE ||
+	     (from->idleness == MAYBE_IDLE && idle_task && !(roles & ROLE_SOFTIRQ))))
 		sample.flags |= SAMPLE_IDLE;
 	if (user->guessed)
 		sample.flags |= SAMPLE_GUESSED;
@@ -162,19 +171,20 @@ static void handle_sample(struct pipeline *pipeline, const struct event *event)
 	sample.stack =
 		push_frames(pipeline->profile, push_frames(pipeline->profile, 0, &user->frames),
 			    &pipeline->kernel_frames);
-	pipeline->sink.add(pipeline->sink.context, &sample);
+	*made = sample;
+	return true;
 }
 
 void pipeline_handle(void *context, const struct event *event)
 {
 	struct pipeline *pipeline = context;
 	struct tasks *tasks = &pipeline->tasks;
-	bool is_awaited = pipeline->awaited_pid && event->pid == pipeline->awaited_pid;
+	struct sample sample;
 
 	switch (event->kind) {
 	case EVENT_SAMPLE:
-		if (!is_awaited)
-			handle_sample(pipeline, event);
+		if (pipeline_make_sample(pipeline, event, &sample))
+			pipeline->sink.add(pipeline->sink.context, &sample);
 		break;
 	case EVENT_MAPPING:
 		tasks_map(tasks, event->pid, &event->mapping, event->time);
@@ -183,7 +193,7 @@ void pipeline_handle(void *context, const struct event *event)
 		tasks_fork(tasks, event->parent.pid, event->parent.tid, event->pid, event->tid);
 		break;
 	case EVENT_EXEC:
-		if (is_awaited)
+		if (is_awaited(pipeline, event))
 			pipeline->awaited_pid = 0;
 		tasks_exec(tasks, event->pid);
 		jit_frames_exec(&pipeline->user.jit, event->pid, event->time);
@@ -196,6 +206,8 @@ void pipeline_handle(void *context, const struct event *event)
 		pipeline->awaited_pid = 0;
 		tasks_doubt(tasks);
 		pipeline->profile->facts.numbers[FACT_GAPS]++;
+		break;
+	default:
 		break;
 	}
 }

@@ -13,8 +13,7 @@ struct pipeline {
 	struct profile *profile;
 	struct sample_sink sink;
 	uint64_t start_time;
-	/* Until this process has called exec it is only our own child, and its samples are not its.
-	 */
+	/* Until this process has called exec it is only our child, and is not sampled. */
 	uint32_t awaited_pid;
 	struct tasks tasks;
 	struct user_sites user;
@@ -22,6 +21,7 @@ struct pipeline {
 	struct origins origins;
 	struct unwinding unwinding;
 	id_array kernel_frames;
+	bool is_timed; /* else no sample is idle: an event counts wherever it happens */
 	bool sees_all_pids;
 	bool has_partial_registers;
 };
@@ -31,6 +31,10 @@ void pipeline_deinit(struct pipeline *pipeline);
 
 /* An event_handler function, with the pipeline as its context. */
 void pipeline_handle(void *pipeline, const struct event *event);
+
+/* Unwinds and names a sample, and gives it to no sink. Returns false if it is not wanted. */
+bool pipeline_make_sample(struct pipeline *pipeline, const struct event *event,
+			  struct sample *made);
 
 /* Whether its tables and the profile's have grown to their bound, for a host of this size. */
 bool pipeline_is_full(const struct pipeline *pipeline, unsigned int cpus);

@@ -23,6 +23,7 @@ static void flush(struct recorder *recorder)
 	numbers[FACT_LOST] = counts.lost;
 	numbers[FACT_MISSED] = counts.missed;
 	numbers[FACT_TARGET_CPU_TIME] = counts.target_cpu_time;
+	numbers[FACT_EVENT_COUNT] = counts.events;
 	numbers[FACT_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	if (proc_read_status(getpid(), &self))
 		numbers[FACT_RECORDER_MEMORY] = self.peak_memory;
@@ -45,9 +46,14 @@ static void handle_event(void *context, const struct event *event)
 {
 	struct recorder *recorder = context;
 
-	pipeline_handle(&recorder->pipeline, event);
+	if (recorder->watch)
+		wait_watch_handle(recorder->watch, event);
+	else
+		pipeline_handle(&recorder->pipeline, event);
 	recorder->handled_until = MAX(recorder->handled_until, event->time);
 	if (pipeline_is_full(&recorder->pipeline, recorder->cpu_count)) {
+		if (recorder->watch)
+			wait_watch_forget(recorder->watch);
 		flush(recorder);
 		summary_forget(&recorder->summary);
 		pipeline_forget(&recorder->pipeline);
@@ -55,6 +61,17 @@ static void handle_event(void *context, const struct event *event)
 		flush(recorder);
 	}
 }
+
+static const struct {
+	const char *event; /* unless the request names one */
+	enum unit unit;
+} measures[] = {
+	[MEASURE_TIMER] = { "cpu-clock", UNIT_SAMPLES },
+	[MEASURE_EVENT] = { NULL, UNIT_EVENTS },
+	[MEASURE_SWITCHES] = { NULL, UNIT_EVENTS },
+	[MEASURE_OFF_CPU] = { "off-cpu", UNIT_MICROSECONDS },
+	[MEASURE_WALL] = { "wall", UNIT_MICROSECONDS },
+};
 
 static void describe_recording(struct recorder *recorder)
 {
@@ -65,7 +82,9 @@ static void describe_recording(struct recorder *recorder)
 	struct utsname system;
 
 	facts_set_text(facts, FACT_BACKEND, source_backend(recorder->source));
-	facts_set_text(facts, FACT_EVENT, "cpu-clock");
+	facts_set_text(facts, FACT_EVENT,
+		       request->event ? request->event->name : measures[request->measure].event);
+	facts_set_text(facts, FACT_UNIT, unit_names[measures[request->measure].unit]);
 	facts_set_text(facts, FACT_CALL_GRAPH, request->frame_pointers ? "fp" : "dwarf");
 	facts_set_text(facts, FACT_CPUS, cpus);
 	facts_set_text(facts, FACT_DISTRIBUTION, distribution);
@@ -75,6 +94,7 @@ static void describe_recording(struct recorder *recorder)
 		facts_set_text(facts, FACT_KERNEL, system.release);
 	}
 	facts->numbers[FACT_FREQUENCY] = request->frequency;
+	facts->numbers[FACT_PERIOD] = request->count;
 	facts->numbers[FACT_START_TIME] = clock_read(CLOCK_REALTIME);
 }
 
@@ -96,6 +116,11 @@ struct error *recorder_init(struct recorder *recorder, const struct request *req
 		return error;
 
 	describe_recording(recorder);
+	recorder->pipeline.is_timed = request_has_timer(request);
+	if (request_has_waits(request)) {
+		recorder->watch = memory_zeroed(1, sizeof(*recorder->watch));
+		wait_watch_init(recorder->watch, request, recorder->source, &recorder->pipeline);
+	}
 	/* Now, because rings would overflow while this is read. */
 	if (source_samples_kernel(recorder->source))
 		kernel_sites_load(&recorder->pipeline.kernel);
@@ -104,6 +129,9 @@ struct error *recorder_init(struct recorder *recorder, const struct request *req
 
 void recorder_deinit(struct recorder *recorder)
 {
+	if (recorder->watch)
+		wait_watch_deinit(recorder->watch);
+	free(recorder->watch);
 	if (recorder->source)
 		source_destroy(recorder->source);
 	recording_writer_deinit(&recorder->writer);
@@ -146,6 +174,8 @@ void recorder_start(struct recorder *recorder, const id_array *pids)
 	source_start(recorder->source);
 	if (!scans_first)
 		scan(recorder, pids);
+	if (recorder->watch)
+		wait_watch_start(recorder->watch);
 }
 
 static void drain(struct recorder *recorder)
@@ -156,8 +186,12 @@ static void drain(struct recorder *recorder)
 
 void recorder_step(struct recorder *recorder, uint64_t timeout)
 {
+	if (recorder->watch)
+		timeout = MIN(timeout, wait_watch_patience(recorder->watch));
 	source_wait(recorder->source, timeout);
 	drain(recorder);
+	if (recorder->watch)
+		wait_watch_step(recorder->watch, recorder->handled_until);
 	if (recorder->handled_until >= recorder->next_flush)
 		flush(recorder);
 	if (recorder->handled_until >= recorder->next_sweep) {
@@ -166,10 +200,27 @@ void recorder_step(struct recorder *recorder, uint64_t timeout)
 	}
 }
 
+/* The source runs on meanwhile, to tell whether each thread is still in the wait that it was in. */
+static void look_at_open_waits(struct recorder *recorder, uint64_t end)
+{
+	wait_watch_end(recorder->watch, end);
+	do
+		drain(recorder);
+	while (wait_watch_look_last(recorder->watch, recorder->handled_until));
+}
+
 void recorder_finish(struct recorder *recorder)
 {
+	uint64_t end = clock_now();
+
+	if (recorder->watch)
+		look_at_open_waits(recorder, end);
 	source_stop(recorder->source);
 	drain(recorder);
+	if (recorder->watch) {
+		wait_watch_finish(recorder->watch, recorder->handled_until);
+		recorder->handled_until = end;
+	}
 	recorder->profile.facts.numbers[FACT_FINISHED] = true;
 	flush(recorder);
 	blame_settle(&recorder->summary.blame);

@@ -5,14 +5,14 @@
 
 #include "format/recording_writer.h"
 #include "profile/summary.h"
-#include "record/pipeline.h"
-#include "source/source.h"
+#include "record/wait_watch.h"
 
 struct recorder {
 	const struct request *request;
 	struct source *source;
 	struct profile profile;
 	struct pipeline pipeline;
+	struct wait_watch *watch; /* NULL unless the request has waits */
 	struct recording_writer writer;
 	struct summary summary;
 	unsigned int cpu_count;

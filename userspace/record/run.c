@@ -163,6 +163,8 @@ static struct error *record(struct run *run, int *status)
 	struct error *error =
 		recorder_init(recorder, &run->options->request, fileno(run->output.stream));
 
+	if (run->options->note)
+		notes_add(&recorder->profile.facts.notes, "%s", run->options->note);
 	if (quiet_cpus)
 		notes_add(&recorder->profile.facts.notes,
 			  "CPUs %s are left out, because nohz_full keeps them free of interrupts; "

@@ -13,6 +13,7 @@ struct run_options {
 	uint64_t duration;	     /* or 0 */
 	struct origin_filter filter; /* with all */
 	bool show_idle;
+	const char *note;	 /* on a fallback that the options have made, or NULL */
 	const char *description; /* of the target */
 	const char *path;
 };

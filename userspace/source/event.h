@@ -4,6 +4,7 @@
 #define KSAMPLER_SOURCE_EVENT_H
 
 #include "process/address_space.h"
+#include "profile/sample.h"
 #include "unwind/user_state.h"
 
 enum event_kind {
@@ -12,7 +13,11 @@ enum event_kind {
 	EVENT_FORK, /* of a process or a thread */
 	EVENT_EXEC,
 	EVENT_RENAME,
-	EVENT_GAP, /* events other than samples may have been missed */
+	EVENT_EXIT,
+	EVENT_LEAVE,  /* a CPU */
+	EVENT_WAKE,   /* has the woken thread's tid, and no pid */
+	EVENT_ARRIVE, /* on a CPU */
+	EVENT_GAP,    /* events other than samples may have been missed */
 };
 
 enum idleness {
@@ -30,9 +35,17 @@ enum user_side {
 	USER_UNCHECKED,
 };
 
+struct wait_report {
+	uint64_t left;	/* the CPU; 0 in a sample that was taken as the thread left */
+	uint64_t woken; /* 0 if it has not been, or if that is not known */
+	enum wait_kind kind;
+	bool is_partial; /* it did not begin with a switch that was followed */
+};
+
 struct sample_event {
 	uint32_t cpu;
-	uint32_t weight;
+	uint64_t weight;	 /* in periods, events or waits */
+	struct wait_report wait; /* zeroes if the sample is not of a wait */
 	const char *thread_name; /* NULL if the source doesn't say */
 	enum idleness idleness;
 	const uint64_t *kernel_frames; /* leaf first */
@@ -53,6 +66,10 @@ struct event {
 		struct {
 			uint32_t pid, tid;
 		} parent;
+		struct {
+			bool was_preempted; /* false also where the kernel doesn't say */
+			uint32_t cpu;
+		} leaving;
 		const char *name; /* for EVENT_EXEC and EVENT_RENAME */
 	};
 };

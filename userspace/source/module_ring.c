@@ -55,6 +55,15 @@ static void read_user_side(const struct ksampler_sample *from, struct cursor *cu
 						    cursor_take(cursor, described[i].stored, 1) };
 }
 
+struct wait_report module_read_wait(const struct ksampler_wait *wait)
+{
+	enum wait_kind kind = wait->flags & KSAMPLER_WAIT_UNINTERRUPTIBLE ? WAIT_DISK : WAIT_SLEEP;
+
+	return (struct wait_report){ wait->left, wait->woken,
+				     wait->flags & KSAMPLER_WAIT_RUNNABLE ? WAIT_CPU : kind,
+				     wait->flags & KSAMPLER_WAIT_PARTIAL };
+}
+
 static void deliver(struct feed *feed, struct event_handler handler)
 {
 	struct module_ring *ring = (struct module_ring *)feed;
@@ -71,6 +80,8 @@ static void deliver(struct feed *feed, struct event_handler handler)
 	sample->weight = from->weight;
 	sample->thread_name = memcpy(name, from->name, sizeof(from->name));
 	sample->idleness = from->flags & KSAMPLER_SAMPLE_IDLE ? IDLE : NOT_IDLE;
+	if (from->record.fixed_size >= sizeof(*from) && from->wait.left)
+		sample->wait = module_read_wait(&from->wait);
 	cursor_take(&cursor, from->record.fixed_size, 1);
 	sample->kernel_frames = cursor_take(&cursor, from->kernel_frames, sizeof(uint64_t));
 	sample->kernel_frame_count = from->kernel_frames;

@@ -20,4 +20,6 @@ void module_ring_init(struct module_ring *ring, uint32_t cpu, bool has_chains,
 		      struct ksampler_reader *reader, const struct ksampler_status *status,
 		      uint32_t size);
 
+struct wait_report module_read_wait(const struct ksampler_wait *wait);
+
 #endif

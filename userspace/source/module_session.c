@@ -91,12 +91,35 @@ static struct error *add_targets(const struct module_session *session, uint32_t 
 	return NULL;
 }
 
+static const uint32_t measure_flags[] = {
+	[MEASURE_SWITCHES] = KSAMPLER_SETUP_SWITCHES | KSAMPLER_SETUP_NO_TIMER,
+	[MEASURE_OFF_CPU] = KSAMPLER_SETUP_WAITS | KSAMPLER_SETUP_NO_TIMER,
+	[MEASURE_WALL] = KSAMPLER_SETUP_WAITS,
+};
+
+static struct error *check_request(const struct request *request)
+{
+	struct cpus online;
+	const struct event_spec *event = request->event;
+
+	cpus_online(&online);
+	if (request->measure == MEASURE_EVENT || (event && event->names_levels))
+		return error_create("the module samples time and context switches, and not %s%s",
+				    event->name, request->count ? " with -c" : "");
+	/* It samples a wait on the CPU where that ends. */
+	if (request->measure == MEASURE_SWITCHES &&
+	    cpus_count(&request->cpus) < cpus_count(&online))
+		return error_create("the module samples context switches on all CPUs or on none");
+	return NULL;
+}
+
 static struct error *configure(struct module_session *session, const struct request *request)
 {
 	struct ksampler_version version;
 	struct ksampler_setup setup = {
 		.size = sizeof(setup),
-		.flags = (request_takes_all(request) ? 0 : KSAMPLER_SETUP_TARGETS) |
+		.flags = measure_flags[request->measure] |
+			 (request_takes_all(request) ? 0 : KSAMPLER_SETUP_TARGETS) |
 			 (request->frame_pointers ? KSAMPLER_SETUP_CHAIN : 0),
 		.period_ns = request_period(request),
 		.ring_bytes = choose_ring_bytes(cpus_count(&request->cpus)),
@@ -112,6 +135,9 @@ static struct error *configure(struct module_session *session, const struct requ
 			error_create("the loaded module has ABI %u, and this command needs %d",
 				     version.abi, KSAMPLER_ABI_VERSION),
 			"load the installed one: rmmod ksampler && modprobe ksampler");
+	if (setup.flags & ~version.setup_flags)
+		return error_advise(error_create("the loaded module is too old to sample waits"),
+				    "load the installed one: rmmod ksampler && modprobe ksampler");
 	if (ioctl(session->descriptor, KSAMPLER_SETUP, &setup))
 		return error_errno("the module refused the session");
 	cpus_for_each(cpu, &request->cpus)
@@ -124,8 +150,10 @@ static struct error *configure(struct module_session *session, const struct requ
 
 struct error *module_session_init(struct module_session *session, const struct request *request)
 {
-	struct error *error;
+	struct error *error = check_request(request);
 
+	if (error)
+		return error_advise(error, "leave out --backend, and perf_event is used");
 	*session = (struct module_session){ .descriptor = open(DEVICE, O_RDWR | O_CLOEXEC) };
 	if (session->descriptor < 0)
 		return explain_open();
@@ -147,12 +175,26 @@ void module_session_deinit(struct module_session *session)
 
 void module_session_start(struct module_session *session)
 {
+	session->start_time = clock_now();
 	ioctl(session->descriptor, KSAMPLER_START);
 }
 
 void module_session_stop(struct module_session *session)
 {
 	ioctl(session->descriptor, KSAMPLER_STOP);
+}
+
+bool module_session_ask_wait(const struct module_session *session, uint32_t tid,
+			     struct wait_report *wait)
+{
+	struct ksampler_wait_query query = { .tid = (int32_t)tid };
+
+	if (ioctl(session->descriptor, KSAMPLER_GET_WAIT, &query))
+		return false;
+	*wait = module_read_wait(&query.wait);
+	if (wait->left < session->start_time && !wait->woken)
+		wait->kind = WAIT_BLOCKED;
+	return true;
 }
 
 void module_session_list_feeds(struct module_session *session, feed_array *feeds)

@@ -10,6 +10,7 @@
 struct module_session {
 	int descriptor; /* readable when a ring is filling up */
 	ARRAY(struct module_ring) rings;
+	uint64_t start_time;
 };
 
 /* An error's message says why the module is not to be had. There is then nothing to deinit. */
@@ -19,6 +20,8 @@ void module_session_deinit(struct module_session *session);
 
 void module_session_start(struct module_session *session);
 void module_session_stop(struct module_session *session);
+bool module_session_ask_wait(const struct module_session *session, uint32_t tid,
+			     struct wait_report *wait);
 void module_session_list_feeds(struct module_session *session, feed_array *feeds);
 struct source_counts module_session_counts(const struct module_session *session);
 

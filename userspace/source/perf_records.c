@@ -7,6 +7,13 @@
 
 #include "base/cursor.h"
 
+/* Linux 4.17 and later. */
+#define MISC_PREEMPTED (1U << 14)
+/* In sched_switch's prev_state. Before Linux 4.14 an idle kernel thread has the last two. */
+#define STATE_NOT_RUNNING     0xff
+#define STATE_UNINTERRUPTIBLE 0x2
+#define STATE_NO_LOAD	      0x400
+
 /* The registers in a sample come in the order of perf's numbers. */
 static const struct {
 	uint8_t perf, dwarf;
@@ -37,6 +44,10 @@ void perf_records_request(struct perf_event_attr *attr, const struct perf_layout
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
 	if (!stack_bytes)
+		return;
+	attr->sample_type |= (layout->weight ? 0 : PERF_SAMPLE_PERIOD) |
+			     (layout->field.size ? PERF_SAMPLE_RAW : 0);
+	if (!perf_layout_has_stacks(layout))
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->exclude_callchain_user = !layout->has_chains;
@@ -127,6 +138,28 @@ static void decode_user_side(struct cursor *cursor, const struct perf_layout *la
 	user->copy_is_cut = decoded->extent.bytes == reserved;
 }
 
+static uint64_t take_field(struct cursor *cursor, const struct tracepoint_field *field)
+{
+	uint32_t size = cursor_u32(cursor);
+	const uint8_t *raw = cursor_take(cursor, size, 1);
+	uint64_t value = 0;
+
+	if (raw && (uint64_t)field->offset + field->size <= size)
+		memcpy(&value, raw + field->offset, MIN(field->size, sizeof(value)));
+	else
+		cursor_fail(cursor);
+	return value;
+}
+
+static enum wait_kind kind_of_state(uint64_t state)
+{
+	if (!(state & STATE_NOT_RUNNING))
+		return WAIT_CPU;
+	return (state & (STATE_UNINTERRUPTIBLE | STATE_NO_LOAD)) == STATE_UNINTERRUPTIBLE ?
+		       WAIT_DISK :
+		       WAIT_SLEEP;
+}
+
 static void decode_sample(struct cursor *cursor, const struct perf_layout *layout,
 			  struct perf_decoded *decoded)
 {
@@ -138,10 +171,30 @@ static void decode_sample(struct cursor *cursor, const struct perf_layout *layou
 	event->tid = take_id(cursor);
 	cursor_u64(cursor);
 	decoded->id = cursor_u64(cursor);
-	event->sample.weight = 1;
+	if (layout->samples == SAMPLES_WAKE) {
+		*event = (struct event){ EVENT_WAKE, event->time,
+					 .tid = take_field(cursor, &layout->field) };
+		return;
+	}
+	event->sample.weight = layout->weight ? layout->weight : cursor_u64(cursor);
 	event->sample.idleness = cursor_u32(&raw_pid) ? NOT_IDLE : MAYBE_IDLE;
 	decode_call_chain(cursor, layout, &event->sample);
+	if (layout->samples == SAMPLES_SWITCH)
+		event->sample.wait.kind =
+			layout->field.size ? kind_of_state(take_field(cursor, &layout->field)) :
+					     WAIT_BLOCKED;
 	decode_user_side(cursor, layout, decoded);
+}
+
+static void decode_switch(const struct perf_event_header *header, struct cursor *cursor,
+			  struct event *event)
+{
+	event->kind = header->misc & PERF_RECORD_MISC_SWITCH_OUT ? EVENT_LEAVE : EVENT_ARRIVE;
+	event->leaving.was_preempted = header->misc & MISC_PREEMPTED;
+	if (header->type == PERF_RECORD_SWITCH_CPU_WIDE)
+		cursor_u64(cursor); /* the other task */
+	event->pid = take_id(cursor);
+	event->tid = take_id(cursor);
 }
 
 static void decode_mapping(struct cursor *cursor, struct event *event)
@@ -185,8 +238,13 @@ bool perf_record_decode(const struct perf_event_header *header, const struct per
 		event->tid = take_id(&cursor);
 		event->name = cursor_string(&cursor);
 		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		decode_switch(header, &cursor, event);
+		break;
 	case PERF_RECORD_FORK:
-		event->kind = EVENT_FORK;
+	case PERF_RECORD_EXIT:
+		event->kind = header->type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT;
 		event->pid = take_id(&cursor);
 		event->parent.pid = take_id(&cursor);
 		event->tid = take_id(&cursor);

@@ -5,13 +5,31 @@
 
 #include <linux/perf_event.h>
 
+#include "host/tracepoints.h"
 #include "source/event.h"
 
+enum perf_samples {
+	SAMPLES_NONE,
+	SAMPLES_TIMER,
+	SAMPLES_EVENT,
+	SAMPLES_SWITCH, /* taken as a thread leaves the CPU */
+	SAMPLES_WAKE,	/* these have no stacks */
+};
+
 struct perf_layout {
+	enum perf_samples samples;
+	uint64_t weight; /* of every sample; 0 if each has its own */
+	struct tracepoint_field
+		field; /* the state of a switch, or the tid of a wake-up; or zeroes */
 	bool has_chains;
 	bool has_partial_registers; /* el7 */
 	size_t max_frames;	    /* the kernel's limit on a call chain */
 };
+
+static inline bool perf_layout_has_stacks(const struct perf_layout *layout)
+{
+	return layout->samples != SAMPLES_NONE && layout->samples != SAMPLES_WAKE;
+}
 
 /* Sets the fields of attr that decide the layout of records. stack_bytes is 0 for no samples. */
 void perf_records_request(struct perf_event_attr *attr, const struct perf_layout *layout,

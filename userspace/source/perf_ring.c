@@ -61,7 +61,7 @@ static bool is_repeat(struct perf_ring *ring, const struct perf_decoded *decoded
  */
 static void release(struct perf_ring *ring, uint64_t time, struct event_handler handler)
 {
-	if (!ring->gap_position && perf_ring_room(ring) < SMALL_RECORD_BYTES)
+	if (ring->reports_gaps && !ring->gap_position && perf_ring_room(ring) < SMALL_RECORD_BYTES)
 		ring->gap_position = head_of(ring);
 	ring->tail += ring->next->size;
 	/* Pairs with the kernel's load of data_tail: we have finished with the record. */
@@ -80,7 +80,10 @@ static void deliver(struct feed *feed, struct event_handler handler)
 
 	if (wanted && decoded.event.kind == EVENT_SAMPLE) {
 		decoded.event.sample.cpu = ring->cpu;
+		ring->samples++;
 		wanted = !ring->may_repeat || !is_repeat(ring, &decoded);
+	} else if (wanted && decoded.event.kind == EVENT_LEAVE) {
+		decoded.event.leaving.cpu = ring->cpu;
 	}
 	if (wanted)
 		handler.handle(handler.context, &decoded.event);

@@ -18,7 +18,9 @@ struct perf_ring {
 	void *unwrapped;       /* a copy of a record that crosses the ring's end */
 	uint64_t gap_position; /* where small records may have been dropped, or 0 */
 	uint64_t lost;	       /* as far as the kernel has reported */
+	uint64_t samples;
 	bool was_throttled;
+	bool reports_gaps;
 	/*
 	 * A thread that starts while we attach may both inherit an event and be given one. When
 	 * that is possible, each thread's samples are taken from the first of its events only.

@@ -2,12 +2,11 @@
 #include "source/perf_session.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 
 #include "base/text.h"
+#include "host/event_probe.h"
 #include "host/system.h"
 #include "process/proc.h"
 #include "source/perf_errors.h"
@@ -26,39 +25,43 @@
 #define WANTED_BUFFER_TIME (120 * MILLISECOND)
 #define LEAST_BUFFER_TIME  (30 * MILLISECOND)
 #define MAX_ATTACH_ROUNDS  8
+/* For a record of every switch, at a million a second. */
+#define SWITCH_RING_BYTES (8 * MIB)
+/* Linux 4.7 and later. */
+#define PAUSE_OUTPUT _IOW('$', 9, uint32_t)
 
-static struct perf_event_attr describe(const struct perf_session *session, bool samples,
-				       bool changes)
+/* What an event is to write into its ring. */
+enum duty {
+	DUTY_SAMPLES = 1 << 0,
+	DUTY_CHANGES = 1 << 1,
+	DUTY_SWITCHES = 1 << 2,
+};
+
+static struct perf_event_attr describe(const struct perf_session *session, unsigned int duties)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = samples ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY,
-		.sample_period = samples ? request_period(session->request) : 0,
-		.read_format =
-			PERF_FORMAT_TOTAL_TIME_ENABLED | (session->can_read_lost ? FORMAT_LOST : 0),
-		.exclude_kernel = session->excludes_kernel,
-		.exclude_callchain_kernel = session->excludes_kernel,
-		.mmap = changes,
-		.mmap2 = changes,
-		.comm = changes,
-		.comm_exec = changes,
-		.task = changes,
-		.watermark = 1,
-		.wakeup_watermark = session->ring_bytes / 8,
-	};
+	const struct perf_plan *plan = &session->plan;
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
 
-	perf_records_request(&attr, &session->layout, samples ? session->stack_bytes : 0);
+	if (duties & DUTY_SAMPLES)
+		attr = plan->event;
+	attr.size = sizeof(attr);
+	attr.read_format =
+		PERF_FORMAT_TOTAL_TIME_ENABLED | (session->can_read_lost ? FORMAT_LOST : 0);
+	attr.exclude_kernel |= session->excludes_kernel;
+	attr.exclude_callchain_kernel = session->excludes_kernel;
+	if (duties & DUTY_CHANGES && plan->follows_tasks)
+		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+	attr.context_switch = duties & DUTY_SWITCHES && plan->reports_switches;
+	attr.watermark = 1;
+	attr.wakeup_watermark = session->ring_bytes / 8;
+	perf_records_request(&attr, &plan->layout,
+			     duties & DUTY_SAMPLES ? session->stack_bytes : 0);
 	return attr;
 }
 
-static int open_event(struct perf_event_attr *attr, int tid, int cpu)
+static int open_event(const struct perf_event_attr *attr, int tid, int cpu)
 {
-	int event = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, 0);
-
-	if (event >= 0)
-		fcntl(event, F_SETFD, FD_CLOEXEC);
-	return event;
+	return event_open(attr, tid, cpu, -1, 0);
 }
 
 /* Finds out, on ourselves, what this kernel has and allows. */
@@ -66,7 +69,7 @@ static struct error *probe(struct perf_session *session)
 {
 	session->can_read_lost = true;
 	for (;;) {
-		struct perf_event_attr attr = describe(session, false, false);
+		struct perf_event_attr attr = describe(session, 0);
 		AUTO_CLOSE int event = open_event(&attr, 0, -1);
 
 		if (event >= 0)
@@ -76,17 +79,22 @@ static struct error *probe(struct perf_session *session)
 		else if ((errno == EACCES || errno == EPERM) && !session->excludes_kernel)
 			session->excludes_kernel = true;
 		else
-			return perf_explain_open(session->whole_cpus ? -1 : 0);
+			return perf_explain_open(session->plan.whole_cpus ? -1 : 0);
 	}
 }
 
 /* The event starts disabled. */
-static struct error *add_event(struct perf_cpu *cpu, struct perf_event_attr attr, int tid)
+static struct error *add_event(const struct perf_session *session, struct perf_cpu *cpu,
+			       struct perf_event_attr attr, int tid)
 {
 	int event;
 
 	attr.disabled = 1;
 	event = open_event(&attr, tid, (int)cpu->ring->cpu);
+	if (event < 0 && errno != ESRCH && errno != EMFILE &&
+	    session->plan.layout.samples == SAMPLES_EVENT)
+		return error_context(event_explain(session->request->event, tid, errno),
+				     "cannot sample %s", session->request->event->name);
 	if (event < 0)
 		return errno == ESRCH ? NULL : perf_explain_open(tid);
 	array_push(&cpu->events, event);
@@ -95,9 +103,13 @@ static struct error *add_event(struct perf_cpu *cpu, struct perf_event_attr attr
 	return NULL;
 }
 
-static bool samples_cpu(const struct perf_session *session, unsigned int cpu)
+static unsigned int duties_on(const struct perf_session *session, unsigned int cpu)
 {
-	return session->takes_samples && cpus_contain(&session->request->cpus, cpu);
+	const struct perf_plan *plan = &session->plan;
+	bool samples =
+		plan->layout.samples != SAMPLES_NONE && cpus_contain(&session->request->cpus, cpu);
+
+	return (samples ? DUTY_SAMPLES : 0) | (plan->reports_switches ? DUTY_SWITCHES : 0);
 }
 
 static struct error *cannot_map(void)
@@ -111,13 +123,14 @@ static struct error *cannot_map(void)
 static struct error *open_cpu(struct perf_session *session, unsigned int number,
 			      bool *short_of_memory)
 {
-	struct perf_event_attr attr = describe(session, false, session->whole_cpus);
-	int tid = session->whole_cpus ? -1 : 0;
+	struct perf_event_attr attr =
+		describe(session, session->plan.whole_cpus ? DUTY_CHANGES : 0);
+	int tid = session->plan.whole_cpus ? -1 : 0;
 	struct perf_cpu cpu = { .owner = open_event(&attr, tid, (int)number) };
 
 	if (cpu.owner < 0)
 		return errno == ENODEV ? NULL : perf_explain_open(tid);
-	cpu.ring = perf_ring_create(cpu.owner, number, session->ring_bytes, &session->layout);
+	cpu.ring = perf_ring_create(cpu.owner, number, session->ring_bytes, &session->plan.layout);
 	if (!cpu.ring) {
 		struct error *error = cannot_map();
 
@@ -125,13 +138,14 @@ static struct error *open_cpu(struct perf_session *session, unsigned int number,
 		close(cpu.owner);
 		return error;
 	}
+	cpu.ring->reports_gaps = session->plan.follows_tasks;
 	epoll_ctl(session->epoll, EPOLL_CTL_ADD, cpu.owner,
 		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 	array_push(&session->cpus, cpu);
-	if (!session->whole_cpus || !samples_cpu(session, number))
+	if (!session->plan.whole_cpus || !duties_on(session, number))
 		return NULL;
-	return add_event(&session->cpus.items[session->cpus.count - 1],
-			 describe(session, true, false), -1);
+	return add_event(session, &session->cpus.items[session->cpus.count - 1],
+			 describe(session, duties_on(session, number)), -1);
 }
 
 static void close_cpu(struct perf_cpu *cpu)
@@ -150,16 +164,28 @@ void perf_session_deinit(struct perf_session *session)
 	array_deinit(&session->cpus);
 }
 
+static uint64_t bytes_to_buffer(const struct perf_session *session)
+{
+	const struct perf_plan *plan = &session->plan;
+	uint64_t sample_bytes = session->request->frame_pointers ? 2 * KIB : MAX_STACK_BYTES;
+	uint64_t bytes = plan->reports_switches || plan->layout.samples == SAMPLES_WAKE ?
+				 SWITCH_RING_BYTES :
+				 0;
+
+	if (!perf_layout_has_stacks(&plan->layout))
+		return bytes;
+	if (!plan->spacing)
+		return LARGEST_RING_BYTES;
+	return bytes + sample_bytes * MAX(WANTED_BUFFER_TIME / plan->spacing, 16);
+}
+
 static size_t wanted_ring_bytes(const struct perf_session *session, unsigned int cpus)
 {
-	const struct request *request = session->request;
-	uint64_t sample_bytes = request->frame_pointers ? 2 * KIB : MAX_STACK_BYTES;
-	uint64_t wanted = sample_bytes * MAX(WANTED_BUFFER_TIME / request_period(request), 16);
+	uint64_t wanted = MIN(bytes_to_buffer(session), LARGEST_RING_BYTES);
 	uint64_t affordable = MIN(ALL_RINGS_BYTES, system_memory_bytes() / MEMORY_PARTS) / cpus;
 	size_t bytes = USUAL_RING_BYTES;
 
-	while (session->takes_samples && bytes < MIN(wanted, LARGEST_RING_BYTES) &&
-	       2 * bytes <= affordable)
+	while (bytes < wanted && 2 * bytes <= affordable)
 		bytes *= 2;
 	return bytes;
 }
@@ -167,7 +193,8 @@ static size_t wanted_ring_bytes(const struct perf_session *session, unsigned int
 /* The kernel reserves the whole dump for every sample, however little of it is used. */
 static uint32_t fitting_stack_bytes(const struct perf_session *session)
 {
-	uint64_t samples = MAX(LEAST_BUFFER_TIME / request_period(session->request), 8);
+	uint64_t spacing = session->plan.spacing ? session->plan.spacing : MILLISECOND / 4;
+	uint64_t samples = MAX(LEAST_BUFFER_TIME / spacing, 8);
 	uint64_t bytes = 64 * KIB;
 
 	if (session->request->frame_pointers)
@@ -203,12 +230,12 @@ static struct error *attach_thread(struct perf_session *session, uint32_t tid, b
 {
 	array_for_each(cpu, &session->cpus) {
 		struct perf_event_attr attr =
-			describe(session, samples_cpu(session, cpu->ring->cpu), true);
+			describe(session, duties_on(session, cpu->ring->cpu) | DUTY_CHANGES);
 		struct error *error;
 
 		attr.inherit = inherited;
 		attr.enable_on_exec = session->request->starts_at_exec;
-		error = add_event(cpu, attr, (int)tid);
+		error = add_event(session, cpu, attr, (int)tid);
 		if (error)
 			return error;
 	}
@@ -259,12 +286,15 @@ static struct error *attach_targets(struct perf_session *session)
 	return error;
 }
 
-static void note_limits(const struct perf_session *session, struct notes *notes)
+void perf_session_note_limits(const struct perf_session *session, struct notes *notes)
 {
+	if (!perf_layout_has_stacks(&session->plan.layout))
+		return;
 	if (session->excludes_kernel)
 		notes_add(notes,
-			  "time in the kernel is left out: kernel.perf_event_paranoid is %ld, and "
+			  "%s in the kernel is left out: kernel.perf_event_paranoid is %ld, and "
 			  "seeing it takes root",
+			  session->plan.layout.samples == SAMPLES_TIMER ? "time" : "what happens",
 			  system_setting("perf_event_paranoid", 2));
 	if (!session->request->frame_pointers && session->stack_bytes < MAX_STACK_BYTES)
 		notes_add(notes,
@@ -275,20 +305,13 @@ static void note_limits(const struct perf_session *session, struct notes *notes)
 }
 
 struct error *perf_session_init(struct perf_session *session, const struct request *request,
-				bool takes_samples, int epoll, struct notes *notes)
+				struct perf_plan plan, int epoll)
 {
 	long max_rate = system_setting("perf_event_max_sample_rate", MAX_FREQUENCY);
 	struct error *error;
 
-	*session = (struct perf_session){
-		.request = request,
-		.takes_samples = takes_samples,
-		.whole_cpus = !takes_samples || request_takes_all(request),
-		.layout = { request->frame_pointers, system_saves_partial_registers(),
-			    system_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH) },
-		.epoll = epoll,
-	};
-	if (takes_samples && request->frequency > max_rate)
+	*session = (struct perf_session){ .request = request, .plan = plan, .epoll = epoll };
+	if (perf_layout_has_stacks(&plan.layout) && request->frequency > max_rate)
 		return error_advise(
 			error_create(
 				"cannot sample at %u Hz: kernel.perf_event_max_sample_rate is %ld",
@@ -297,13 +320,25 @@ struct error *perf_session_init(struct perf_session *session, const struct reque
 	error = probe(session);
 	if (!error)
 		error = open_rings(session);
-	if (!error && !session->whole_cpus)
+	if (!error && !plan.whole_cpus)
 		error = attach_targets(session);
 	if (error)
 		perf_session_deinit(session);
-	else if (takes_samples)
-		note_limits(session, notes);
 	return error;
+}
+
+/* At twice the rate, so that it never gets in the way of the kernel's own pacing. */
+void perf_session_pace(struct perf_session *session, uint64_t now)
+{
+	array_for_each(cpu, &session->cpus) {
+		cpu->paid_until = MAX(cpu->paid_until, now - WANTED_BUFFER_TIME) +
+				  cpu->ring->samples * session->plan.spacing / 2;
+		cpu->ring->samples = 0;
+		if (cpu->is_paused != (cpu->paid_until > now)) {
+			cpu->is_paused = !cpu->is_paused;
+			ioctl(cpu->owner, PAUSE_OUTPUT, (unsigned long)cpu->is_paused);
+		}
+	}
 }
 
 static void command_events(const struct perf_cpu *cpu, unsigned long command)
@@ -314,7 +349,7 @@ static void command_events(const struct perf_cpu *cpu, unsigned long command)
 
 void perf_session_start(struct perf_session *session)
 {
-	if (session->whole_cpus || !session->request->starts_at_exec)
+	if (session->plan.whole_cpus || !session->request->starts_at_exec)
 		array_for_each(cpu, &session->cpus)
 			command_events(cpu, PERF_EVENT_IOC_ENABLE);
 }
@@ -341,8 +376,8 @@ void perf_session_stop(struct perf_session *session)
 			struct reading reading = read_event(*event);
 
 			session->lost_at_stop += reading.lost;
-			if (!session->whole_cpus && !cpu->ring->may_repeat)
-				session->cpu_time += reading.value;
+			if (!cpu->ring->may_repeat)
+				session->total += reading.value;
 		}
 		session->overflowed_at_stop |=
 			perf_ring_room(cpu->ring) < session->stack_bytes + 2 * KIB;
@@ -357,6 +392,7 @@ void perf_session_list_feeds(struct perf_session *session, feed_array *feeds)
 
 struct source_counts perf_session_counts(const struct perf_session *session, struct notes *notes)
 {
+	enum perf_samples samples = session->plan.layout.samples;
 	uint64_t reported = 0;
 
 	array_for_each(cpu, &session->cpus) {
@@ -369,9 +405,12 @@ struct source_counts perf_session_counts(const struct perf_session *session, str
 	if (session->overflowed_at_stop && !session->can_read_lost)
 		notes_add(notes, "a ring was full at the end, and this kernel doesn't say how many "
 				 "samples that lost");
-	return (struct source_counts){ .lost = session->lost_earlier +
-					       MAX(reported, session->lost_at_stop),
-				       .target_cpu_time = session->cpu_time };
+	return (struct source_counts){
+		.lost = session->lost_earlier + MAX(reported, session->lost_at_stop),
+		.target_cpu_time =
+			samples == SAMPLES_TIMER && !session->plan.whole_cpus ? session->total : 0,
+		.events = samples == SAMPLES_EVENT ? session->total : 0
+	};
 }
 
 /* A dead event's clock stands still. Reading it interrupts the CPU, so ask only a silent one. */
@@ -395,7 +434,7 @@ bool perf_session_follow_hotplug(struct perf_session *session)
 	size_t kept = 0;
 	bool changed;
 
-	if (!session->whole_cpus)
+	if (!session->plan.whole_cpus)
 		return false;
 	cpus_online(&missing);
 	cpus_nohz_full(&quiet);

@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * The perf_event source. It always yields forks, execs, names and mappings, for every CPU; and
- * samples too, unless the module takes those.
- */
+/* A perf_event ring on every CPU, and the events that a plan asks for in them. */
 #ifndef KSAMPLER_SOURCE_PERF_SESSION_H
 #define KSAMPLER_SOURCE_PERF_SESSION_H
 
 #include "base/error.h"
 #include "base/notes.h"
+#include "source/perf_plan.h"
 #include "source/perf_ring.h"
-#include "source/request.h"
 
 /* One CPU's ring, and the events that write to it. */
 struct perf_cpu {
@@ -18,34 +15,40 @@ struct perf_cpu {
 	ARRAY(int) events;
 	uint64_t checked_tail; /* at the last check on whether it still runs */
 	uint64_t checked_time;
+	uint64_t paid_until; /* when its samples so far would have been taken, at the plan's rate */
+	bool is_paused;
 };
 
 struct perf_session {
 	const struct request *request;
-	bool takes_samples;
-	bool whole_cpus; /* else the events are the targets' own, and inherited */
+	struct perf_plan plan;
 	bool excludes_kernel;
 	bool can_read_lost;
-	struct perf_layout layout;
 	size_t ring_bytes;
 	uint32_t stack_bytes;
 	int epoll;
 	ARRAY(struct perf_cpu) cpus;
 	uint64_t lost_earlier; /* in rings that have been closed */
 	uint64_t lost_at_stop;
-	uint64_t cpu_time;
+	uint64_t total; /* of the events' counts, once it has stopped */
 	bool overflowed_at_stop;
 };
 
 /*
  * A ring that is filling up wakes the epoll descriptor. Changes to tasks are reported from now
- * on. What the user's permissions leave out goes into notes. After an error there is nothing to
+ * on. After an error there is nothing to
  * deinit. The session must not move, and the request must outlive it.
  */
 MUST_USE struct error *perf_session_init(struct perf_session *session,
-					 const struct request *request, bool takes_samples,
-					 int epoll, struct notes *notes);
+					 const struct request *request, struct perf_plan plan,
+					 int epoll);
 void perf_session_deinit(struct perf_session *session);
+
+/* Says what the user's permissions and limits leave out. */
+void perf_session_note_limits(const struct perf_session *session, struct notes *notes);
+
+/* The kernel keeps to a rate for each thread. This shuts a ring while all together exceed it. */
+void perf_session_pace(struct perf_session *session, uint64_t now);
 
 void perf_session_start(struct perf_session *session);
 void perf_session_stop(struct perf_session *session);

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "host/cpus.h"
+#include "host/event_spec.h"
 
 #define MAX_FREQUENCY 20000
 /* With frame pointers, this much stack is copied to find the callers of leaves that have none. */
@@ -17,9 +18,20 @@ enum backend {
 	BACKEND_PERF,
 };
 
+enum measure {
+	MEASURE_TIMER,
+	MEASURE_EVENT,
+	MEASURE_SWITCHES,
+	MEASURE_OFF_CPU,
+	MEASURE_WALL,
+};
+
 struct request {
 	enum backend backend;
-	unsigned int frequency;
+	enum measure measure;
+	const struct event_spec *event; /* or NULL, for the plain timer and for time off the CPU */
+	unsigned int frequency;		/* 0 if there is a count */
+	uint64_t count;			/* of events for each sample, or 0 */
 	bool frame_pointers;
 	struct cpus cpus;
 	/* With no processes and no threads, every task is sampled. */
@@ -33,6 +45,16 @@ static inline bool request_takes_all(const struct request *request)
 	return !request->processes.count && !request->threads.count;
 }
 
+static inline bool request_has_timer(const struct request *request)
+{
+	return request->measure == MEASURE_TIMER || request->measure == MEASURE_WALL;
+}
+
+static inline bool request_has_waits(const struct request *request)
+{
+	return request->measure != MEASURE_TIMER && request->measure != MEASURE_EVENT;
+}
+
 static inline uint64_t request_period(const struct request *request)
 {
 	return (SECOND + request->frequency / 2) / request->frequency;
@@ -43,6 +65,7 @@ struct source_counts {
 	uint64_t lost;
 	uint64_t missed;	  /* periods in which the timer could not fire */
 	uint64_t target_cpu_time; /* 0 if it is not known */
+	uint64_t events;	  /* the same */
 };
 
 #endif

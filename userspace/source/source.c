@@ -9,13 +9,20 @@
 
 #define UPKEEP_INTERVAL SECOND
 
+/* The first follows tasks, and may take samples. The others serve waits, without the module. */
+enum { MAIN, SWITCHES, WAKES, PERF_SESSIONS };
+
+#define for_each_perf(i, source)                   \
+	for (size_t i = 0; i < PERF_SESSIONS; i++) \
+		if ((source)->has_perf[i])
+
 struct source {
 	struct notes *notes;
 	bool has_module;
-	bool has_perf;
+	bool has_perf[PERF_SESSIONS];
 	bool running;
 	struct module_session module;
-	struct perf_session perf;
+	struct perf_session perf[PERF_SESSIONS];
 	int epoll;
 	feed_array feeds;
 	uint64_t next_upkeep;
@@ -26,8 +33,8 @@ static void list_feeds(struct source *source)
 	source->feeds.count = 0;
 	if (source->has_module)
 		module_session_list_feeds(&source->module, &source->feeds);
-	if (source->has_perf)
-		perf_session_list_feeds(&source->perf, &source->feeds);
+	for_each_perf(i, source)
+		perf_session_list_feeds(&source->perf[i], &source->feeds);
 }
 
 static struct error *open_module(struct source *source, const struct request *request)
@@ -45,12 +52,49 @@ static struct error *open_module(struct source *source, const struct request *re
 	return NULL;
 }
 
+static struct error *open_session(struct source *source, size_t which,
+				  const struct request *request, struct perf_plan plan)
+{
+	struct error *error = perf_session_init(&source->perf[which], request, plan, source->epoll);
+
+	source->has_perf[which] = !error;
+	if (!error)
+		perf_session_note_limits(&source->perf[which], source->notes);
+	return error;
+}
+
+/* Waits are timed without these, so their absence is only noted. */
+static void open_wait_sessions(struct source *source, const struct request *request)
+{
+	struct error *error =
+		source->perf[MAIN].excludes_kernel ?
+			error_create("kernel.perf_event_paranoid keeps switches from you") :
+			open_session(source, SWITCHES, request, perf_plan_switches(request));
+	struct perf_plan wakes;
+
+	if (error)
+		notes_add(source->notes,
+			  "stacks come from looks at blocked threads, so very short waits and "
+			  "waits for a CPU have none: %s",
+			  error->message);
+	error_destroy(error);
+	if (request->measure == MEASURE_SWITCHES)
+		return;
+	if (source->has_perf[SWITCHES] && perf_plan_wakes(request, &wakes))
+		error_destroy(open_session(source, WAKES, request, wakes));
+	if (!source->has_perf[WAKES])
+		notes_add(source->notes, "the time from a wake-up until the thread runs counts as "
+					 "part of its sleep: telling them apart takes the module, "
+					 "or root and tracefs outside a container");
+}
+
 static struct error *open_perf(struct source *source, const struct request *request)
 {
-	struct error *error = perf_session_init(&source->perf, request, !source->has_module,
-						source->epoll, source->notes);
+	struct error *error =
+		open_session(source, MAIN, request, perf_plan_main(request, source->has_module));
 
-	source->has_perf = !error;
+	if (!error && !source->has_module && request_has_waits(request))
+		open_wait_sessions(source, request);
 	if (!error || !source->has_module)
 		return error;
 	notes_add(source->notes,
@@ -80,7 +124,7 @@ struct error *source_create(const struct request *request, struct notes *notes,
 		source_destroy(source);
 		return error;
 	}
-	if (resolution > MICROSECOND)
+	if (resolution > MICROSECOND && request_has_timer(request))
 		notes_add(notes,
 			  "this kernel has no high-resolution timers: samples fall on its tick, "
 			  "%.0f times a second at most, and may be biased",
@@ -94,8 +138,8 @@ void source_destroy(struct source *source)
 {
 	if (source->has_module)
 		module_session_deinit(&source->module);
-	if (source->has_perf)
-		perf_session_deinit(&source->perf);
+	for_each_perf(i, source)
+		perf_session_deinit(&source->perf[i]);
 	close_pointed(&source->epoll);
 	array_deinit(&source->feeds);
 	free(source);
@@ -108,17 +152,32 @@ const char *source_backend(const struct source *source)
 
 bool source_samples_kernel(const struct source *source)
 {
-	return source->has_module || !source->perf.excludes_kernel;
+	return source->has_module || !source->perf[MAIN].excludes_kernel;
 }
 
 bool source_follows_tasks(const struct source *source)
 {
-	return source->has_perf;
+	return source->has_perf[MAIN];
 }
 
 bool source_follows_tasks_early(const struct source *source)
 {
-	return source->has_perf && source->perf.whole_cpus;
+	return source->has_perf[MAIN] && source->perf[MAIN].plan.whole_cpus;
+}
+
+bool source_knows_waits(const struct source *source)
+{
+	return source->has_module;
+}
+
+bool source_samples_switches(const struct source *source)
+{
+	return source->has_perf[SWITCHES];
+}
+
+bool source_ask_wait(const struct source *source, uint32_t tid, struct wait_report *wait)
+{
+	return module_session_ask_wait(&source->module, tid, wait);
 }
 
 void source_start(struct source *source)
@@ -127,8 +186,8 @@ void source_start(struct source *source)
 	source->next_upkeep = clock_now() + UPKEEP_INTERVAL;
 	if (source->has_module)
 		module_session_start(&source->module);
-	else
-		perf_session_start(&source->perf);
+	for_each_perf(i, source)
+		perf_session_start(&source->perf[i]);
 }
 
 void source_stop(struct source *source)
@@ -136,8 +195,8 @@ void source_stop(struct source *source)
 	source->running = false;
 	if (source->has_module)
 		module_session_stop(&source->module);
-	else
-		perf_session_stop(&source->perf);
+	for_each_perf(i, source)
+		perf_session_stop(&source->perf[i]);
 }
 
 void source_wake_on(struct source *source, int descriptor)
@@ -154,14 +213,25 @@ void source_wait(struct source *source, uint64_t timeout)
 		   (int)((timeout + MILLISECOND - 1) / MILLISECOND));
 }
 
+static bool follow_hotplug(struct source *source)
+{
+	bool changed = false;
+
+	for_each_perf(i, source)
+		changed |= perf_session_follow_hotplug(&source->perf[i]);
+	return changed;
+}
+
 uint64_t source_drain(struct source *source, struct event_handler handler)
 {
 	uint64_t now = clock_now();
 
 	feeds_merge(&source->feeds, now, handler);
+	if (source->has_perf[SWITCHES])
+		perf_session_pace(&source->perf[SWITCHES], now);
 	if (source->running && now >= source->next_upkeep) {
 		source->next_upkeep = now + UPKEEP_INTERVAL;
-		if (!source->has_perf || perf_session_follow_hotplug(&source->perf)) {
+		if (!source->has_perf[MAIN] || follow_hotplug(source)) {
 			list_feeds(source);
 			handler.handle(handler.context,
 				       &(struct event){ .kind = EVENT_GAP, .time = now });
@@ -170,8 +240,15 @@ uint64_t source_drain(struct source *source, struct event_handler handler)
 	return now;
 }
 
+/* A stack that the ring of switches drops is no loss: another of its pool stands for it. */
 struct source_counts source_counts(const struct source *source)
 {
-	return source->has_module ? module_session_counts(&source->module) :
-				    perf_session_counts(&source->perf, source->notes);
+	struct source_counts counts;
+
+	if (source->has_module)
+		return module_session_counts(&source->module);
+	counts = perf_session_counts(&source->perf[MAIN], source->notes);
+	if (source->has_perf[WAKES])
+		counts.lost += perf_session_counts(&source->perf[WAKES], source->notes).lost;
+	return counts;
 }

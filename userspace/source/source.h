@@ -25,6 +25,13 @@ bool source_follows_tasks(const struct source *source);
 /* Whether it does so already before source_start, so that /proc can be read at leisure. */
 bool source_follows_tasks_early(const struct source *source);
 
+/* If it does, it samples waits as they end. If not, it yields every switch and some stacks. */
+bool source_knows_waits(const struct source *source);
+bool source_samples_switches(const struct source *source);
+
+/* For a source that knows waits. Returns false unless the thread is one that is sampled. */
+bool source_ask_wait(const struct source *source, uint32_t tid, struct wait_report *wait);
+
 void source_start(struct source *source);
 void source_stop(struct source *source);
 

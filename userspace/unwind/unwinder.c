@@ -204,6 +204,8 @@ static const struct site *visit(struct walk *walk, uint64_t ip)
 		return NULL;
 	}
 	array_push(&walk->result->frames, site->frame);
+	walk->result->last_address = ip - walk->is_return_address;
+	walk->result->last_sp = walk->registers.values[REGISTER_SP];
 	walk->passed_outermost |= site->is_outermost;
 	return site;
 }

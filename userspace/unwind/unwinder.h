@@ -26,6 +26,8 @@ struct unwinding {
 	id_array frames; /* leaf first */
 	enum cut cut;
 	bool guessed;
+	uint64_t last_address; /* of the outermost frame */
+	uint64_t last_sp;
 };
 
 /* Replaces what result held. It stops rather than go on from a frame that it cannot trust. */

@@ -25,8 +25,53 @@ static double seconds_of(const struct facts *facts, double weight)
 	return facts->numbers[FACT_FREQUENCY] ? weight / (double)facts->numbers[FACT_FREQUENCY] : 0;
 }
 
-static void write_samples(FILE *out, const char *indent, const struct facts *facts,
-			  const struct summary *summary)
+/* By weight, since that is what a picture shows. */
+static double truncated_percent(const struct summary *summary)
+{
+	return percent(summary->truncated_weight, summary->weight);
+}
+
+char *account_describe_event(const struct facts *facts)
+{
+	const char *event = facts_text(facts, FACT_EVENT);
+
+	if (facts->numbers[FACT_PERIOD])
+		return string_format("%s, one in %s", event,
+				     count_of(facts->numbers[FACT_PERIOD]).text);
+	return string_format("%s at %" PRIu64 " Hz", event, facts->numbers[FACT_FREQUENCY]);
+}
+
+static void write_waits(FILE *out, const char *indent, const struct summary *summary)
+{
+	if (summary->weight_by_wait[WAIT_NONE] == summary->weight)
+		return;
+	fprintf(out, LABEL, indent, "");
+	for (size_t kind = 0, listed = 0; kind < WAIT_KIND_COUNT; kind++)
+		if (summary->weight_by_wait[kind] > 0)
+			fprintf(out, "%s%.1f%% %s", listed++ ? ", " : "",
+				percent(summary->weight_by_wait[kind], summary->weight),
+				wait_descriptions[kind].words);
+	fputc('\n', out);
+}
+
+static void write_weighed_samples(FILE *out, const char *indent, const struct facts *facts,
+				  const struct summary *summary)
+{
+	fprintf(out, LABEL "%s, which stand for ", indent, "samples",
+		count_of(summary->samples).text);
+	if (facts_unit(facts) == UNIT_MICROSECONDS)
+		fprintf(out, "%.2f s of threads' time", summary->weight * MICROSECOND / SECOND);
+	else
+		fprintf(out, "%s events", text_count(summary->weight).text);
+	if (facts->numbers[FACT_EVENT_COUNT])
+		fprintf(out, ", of the %s that the kernel counted",
+			count_of(facts->numbers[FACT_EVENT_COUNT]).text);
+	fputc('\n', out);
+	write_waits(out, indent, summary);
+}
+
+static void write_timer_samples(FILE *out, const char *indent, const struct facts *facts,
+				const struct summary *summary)
 {
 	double cpu_seconds = clock_seconds(facts->numbers[FACT_TARGET_CPU_TIME]);
 
@@ -53,9 +98,10 @@ static void write_losses(FILE *out, const char *indent, const struct facts *fact
 
 	fprintf(out, LABEL "%s", indent, "lost", count_of(lost).text);
 	if (lost)
-		fprintf(out, " (%.1f%%): the recorder fell behind; a lower -F helps",
+		fprintf(out, " (%.1f%%): the recorder fell behind; a %s helps",
 			percent((double)lost,
-				(double)(lost + summary->samples + summary->idle_samples)));
+				(double)(lost + summary->samples + summary->idle_samples)),
+			facts->numbers[FACT_PERIOD] ? "higher -c" : "lower -F");
 	fputc('\n', out);
 	if (missed)
 		fprintf(out,
@@ -71,14 +117,14 @@ static void write_losses(FILE *out, const char *indent, const struct facts *fact
 static void write_truncation(FILE *out, const char *indent, const struct summary *summary)
 {
 	fprintf(out, LABEL "%s (%.1f%%)\n", indent, "truncated", count_of(summary->truncated).text,
-		percent((double)summary->truncated, (double)summary->samples));
+		truncated_percent(summary));
 	for (size_t cut = CUT_NONE + 1; cut < CUT_COUNT; cut++)
 		if (summary->by_cut[cut])
 			fprintf(out, LABEL "%s: %s\n", indent, "",
 				count_of(summary->by_cut[cut]).text, cut_descriptions[cut].cause);
 	if (summary->guessed)
 		fprintf(out,
-			LABEL "%s stacks rest on frame pointers alone, in JIT or 32-bit code, and "
+			LABEL "%s stacks rest on frame pointers that no unwind table confirms, and "
 			      "may skip a caller\n",
 			indent, "guessed", count_of(summary->guessed).text);
 }
@@ -88,7 +134,10 @@ void account_write_counts(FILE *out, const char *indent, const struct facts *fac
 {
 	const uint64_t *numbers = facts->numbers;
 
-	write_samples(out, indent, facts, summary);
+	if (facts_unit(facts) == UNIT_SAMPLES)
+		write_timer_samples(out, indent, facts, summary);
+	else
+		write_weighed_samples(out, indent, facts, summary);
 	write_losses(out, indent, facts, summary);
 	write_truncation(out, indent, summary);
 	fprintf(out, LABEL "%.2f s of CPU", indent, "recorder",
@@ -177,6 +226,7 @@ void account_write_text(FILE *out, const struct facts *facts, const struct summa
 			const char *recording)
 {
 	const uint64_t *numbers = facts->numbers;
+	AUTO_FREE char *event = account_describe_event(facts);
 
 	write_line(out, "target", string_copy(facts_text(facts, FACT_TARGET)));
 	write_line(out, "host",
@@ -190,8 +240,7 @@ void account_write_text(FILE *out, const struct facts *facts, const struct summa
 				 numbers[FACT_FINISHED] ? "" : ", cut short"));
 	write_line(out, "backend", string_copy(facts_text(facts, FACT_BACKEND)));
 	write_line(out, "event",
-		   string_format("%s at %" PRIu64 " Hz, with --call-graph %s",
-				 facts_text(facts, FACT_EVENT), numbers[FACT_FREQUENCY],
+		   string_format("%s, with --call-graph %s", event,
 				 facts_text(facts, FACT_CALL_GRAPH)));
 	account_write_counts(out, "", facts, summary, recording);
 	write_cgroups(out, summary);
@@ -217,15 +266,23 @@ void account_write_json(FILE *out, const struct facts *facts, const struct summa
 	fputs("{\n", out);
 	for (size_t fact = 0; fact < TEXT_FACT_COUNT; fact++) {
 		fprintf(out, "  \"%s\": ", text_fact_keys[fact]);
-		text_write_json(out, facts_text(facts, fact));
+		text_write_json(out, fact == FACT_UNIT ? unit_names[facts_unit(facts)] :
+							 facts_text(facts, fact));
 		fputs(",\n", out);
 	}
 	fprintf(out, "  \"start_time\": \"%s\",\n  \"finished\": %s,\n", start_time(facts).text,
 		numbers[FACT_FINISHED] ? "true" : "false");
 	write_json_integer(out, "frequency", numbers[FACT_FREQUENCY]);
+	write_json_integer(out, "period", numbers[FACT_PERIOD]);
 	write_json_seconds(out, "duration_seconds", numbers[FACT_DURATION]);
 	write_json_integer(out, "samples", summary->samples);
 	fprintf(out, "  \"weight\": %.0f,\n", summary->weight);
+	fputs("  \"weight_by_state\": {", out);
+	for (size_t kind = 0; kind < WAIT_KIND_COUNT; kind++)
+		fprintf(out, "%s\"%s\": %.0f", kind ? ", " : "", wait_descriptions[kind].key,
+			summary->weight_by_wait[kind]);
+	fputs("},\n", out);
+	write_json_integer(out, "event_count", numbers[FACT_EVENT_COUNT]);
 	write_json_integer(out, "idle_samples", summary->idle_samples);
 	write_json_integer(out, "lost", numbers[FACT_LOST]);
 	write_json_integer(out, "missed", numbers[FACT_MISSED]);
@@ -258,14 +315,14 @@ void account_write_json(FILE *out, const struct facts *facts, const struct summa
 char *account_subtitle(const struct facts *facts, const struct summary *summary)
 {
 	const uint64_t *numbers = facts->numbers;
+	AUTO_FREE char *event = account_describe_event(facts);
 
-	return string_format("%s, %s: %s samples in %.1f s%s at %" PRIu64
-			     " Hz (%s), %s lost, %.1f%% truncated",
+	return string_format("%s, %s: %s samples in %.1f s%s of %s (%s), %s lost, %.1f%% truncated",
 			     facts_text(facts, FACT_HOST), start_time(facts).text,
 			     count_of(summary->samples).text, clock_seconds(numbers[FACT_DURATION]),
-			     numbers[FACT_FINISHED] ? "" : " (cut short)", numbers[FACT_FREQUENCY],
+			     numbers[FACT_FINISHED] ? "" : " (cut short)", event,
 			     facts_text(facts, FACT_BACKEND), count_of(numbers[FACT_LOST]).text,
-			     percent((double)summary->truncated, (double)summary->samples));
+			     truncated_percent(summary));
 }
 
 char *account_why_empty(const struct facts *facts, const struct summary *summary)
@@ -284,6 +341,13 @@ char *account_why_empty(const struct facts *facts, const struct summary *summary
 				     count_of(numbers[FACT_LOST]).text);
 	if (!numbers[FACT_FINISHED])
 		return string_copy("it was cut short before the first was written");
+	if (facts_unit(facts) == UNIT_MICROSECONDS)
+		return string_format("in %.1f s no thread of the target was seen to wait",
+				     duration);
+	if (facts_unit(facts) == UNIT_EVENTS)
+		return string_format("in %.1f s the event happened too seldom, or not at all; "
+				     "ksampler stat -e counts it",
+				     duration);
 	if (duration < 20 * period)
 		return string_format("it lasted only %.1f ms, and a sample is taken for every %.1f "
 				     "ms on a CPU; record for longer, or raise -F",
@@ -293,6 +357,6 @@ char *account_why_empty(const struct facts *facts, const struct summary *summary
 				     "CPUs or in very short processes; record with sudo and -a",
 				     used);
 	return string_format("in %.1f s the target hardly ran on the CPUs sampled, and time spent "
-			     "waiting is not sampled; record it under load, or use -a",
+			     "waiting is not sampled; record it under load, or use --wall or -a",
 			     duration);
 }

@@ -21,4 +21,7 @@ void account_write_json(FILE *out, const struct facts *facts, const struct summa
 char *account_subtitle(const struct facts *facts, const struct summary *summary);
 char *account_why_empty(const struct facts *facts, const struct summary *summary);
 
+/* Returns, to be freed, such as "cpu-clock at 999 Hz". It is as untrusted as the facts. */
+char *account_describe_event(const struct facts *facts);
+
 #endif

@@ -27,11 +27,13 @@ static const struct {
 	[NODE_USER] = { 'u', "user" },	   [NODE_UNNAMED] = { 'n', "unnamed" },
 	[NODE_KERNEL] = { 'k', "kernel" }, [NODE_JIT] = { 'j', "JIT" },
 	[NODE_THREAD] = { 't', "thread" }, [NODE_TRUNCATED] = { 'x', "truncated" },
+	[NODE_WAIT] = { 'w', "wait" },
 };
 
 struct picture {
 	FILE *out;
 	const struct call_tree *tree;
+	const char *unit;
 	flame_boxes boxes;
 	unsigned int width;
 	unsigned int height;
@@ -90,10 +92,10 @@ static void write_box(const struct picture *picture, const struct flame_box *box
 		shade_of(label));
 	text_write_xml(out, label);
 	fprintf(out,
-		" (%s samples, %.2f%%)</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" "
+		" (%s %s, %.2f%%)</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" "
 		"height=\"%d\"/>",
-		text_count(box->total).text, 100 * box->total / picture->tree->total, x, y, width,
-		ROW_HEIGHT - 1);
+		text_count(box->total).text, picture->unit, 100 * box->total / picture->tree->total,
+		x, y, width, ROW_HEIGHT - 1);
 	if (width >= 2 * TEXT_PADDING + CHARACTER_WIDTH) {
 		fprintf(out, "<text x=\"%.1f\" y=\"%u\">", x + TEXT_PADDING, y + ROW_HEIGHT - 5);
 		write_fitted(out, label, width);
@@ -173,6 +175,7 @@ void flamegraph_write(FILE *out, const struct call_tree *tree,
 {
 	struct picture picture = { .out = out,
 				   .tree = tree,
+				   .unit = unit_names[options->unit],
 				   .width = options->width ? options->width :
 							     FLAMEGRAPH_DEFAULT_WIDTH };
 	unsigned int rows = 0;
@@ -192,11 +195,11 @@ void flamegraph_write(FILE *out, const struct call_tree *tree,
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" "
 		"data-fluid=\"%d\" data-margin=\"%d\" "
 		"data-bar=\"%d\" data-row=\"%d\" data-character=\"%g\" data-padding=\"%d\" "
-		"data-narrowest=\"%g\">\n"
+		"data-narrowest=\"%g\" data-unit=\"%s\">\n"
 		"<style><![CDATA[\n%s]]></style>\n<rect id=\"background\" width=\"100%%\" "
 		"height=\"100%%\"/>\n<g id=\"frames\">\n",
 		picture.width, picture.height, !options->width, MARGIN, BAR_HEIGHT, ROW_HEIGHT,
-		CHARACTER_WIDTH, TEXT_PADDING, MIN_BOX_WIDTH, flamegraph_style);
+		CHARACTER_WIDTH, TEXT_PADDING, MIN_BOX_WIDTH, picture.unit, flamegraph_style);
 	array_for_each(box, &picture.boxes)
 		if (is_drawn(&picture, box))
 			write_box(&picture, box);

@@ -13,6 +13,7 @@
 struct flamegraph_options {
 	const char *title;
 	const char *subtitle;
+	enum unit unit;
 	unsigned int width; /* in pixels; 0 to fill the browser's window */
 };
 

@@ -61,7 +61,8 @@
 
 	const percent = (part, whole) => ((100 * part) / whole).toFixed(2) + "%";
 	const counts = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
-	const figures = (box) => ` (${counts.format(box.total)} samples, ${percent(box.total, total)})`;
+	const figures = (box) =>
+		` (${counts.format(box.total)} ${svg.dataset.unit}, ${percent(box.total, total)})`;
 
 	function fit(label, width) {
 		const columns = Math.floor((width - 2 * size.padding) / size.character);

@@ -1,0 +1,87 @@
+"""record -e, and what an ordinary user gets of waits."""
+import os
+import re
+import shutil
+
+import pytest
+from counts import CHORES
+from pytest import approx
+from support import (SHAPES, WAITS, Profile, info, ksampler, needs_root, paranoid, record, run,
+                     truth_of)
+
+
+def has(event):
+    return '"available": true' in ksampler("list", "--json", event).stdout
+
+
+@pytest.mark.parametrize("options, margin", [(("-c", 1), 0.01), (("-c", 50), 0.01), ((), 0.25)],
+                         ids=str)
+def test_page_faults_have_whole_stacks_and_their_total(options, margin):
+    pages = 100 if options == ("-c", 1) else 100000
+    record("-e", "page-faults", *options, CHORES, "pages", pages)
+    profile, facts = Profile.read(), info()
+    assert profile.through("main").total == approx(pages, rel=margin, abs=20)
+    assert profile.total == facts["weight"] == approx(facts["event_count"], rel=margin)
+    assert (facts["event"], facts["unit"]) == ("page-faults", "events")
+    assert (facts["period"], facts["frequency"]) == ((options[1], 0) if options else (0, 4000))
+
+
+@needs_root
+def test_a_tracepoint():
+    if not has("raw_syscalls:sys_enter"):
+        pytest.skip("this kernel's tracepoints cannot be read here")
+    record("-e", "raw_syscalls:sys_enter", "-c", 1, CHORES, "naps", 100)
+    assert Profile.read().through("usleep").total == 100
+
+
+@needs_root
+def test_every_tenth_switch():
+    record("-e", "sched:sched_switch", "-c", 10, CHORES, "naps", 500)
+    assert Profile.read().through("usleep").total == approx(500, rel=0.2)
+
+
+@pytest.mark.parametrize("asked, used", [("cycles", "cpu-clock"), ("cycles:u", "cpu-clock:u")])
+def test_missing_cycles_fall_back_to_the_timer_and_say_so(asked, used):
+    if has("cycles"):
+        pytest.skip("this machine has a PMU")
+    said = f"sampling {used} in place of {asked}, because"
+    assert said in record("-e", asked, SHAPES, "spin", 0.3).stderr
+    assert info()["event"] == used and any(said in note for note in info()["notes"])
+    assert Profile.read().percent("spin") > 90
+
+
+def test_a_missing_event_with_no_substitute_is_an_error():
+    if has("cache-misses"):
+        pytest.skip("this machine has a PMU")
+    assert re.search("cannot sample cache-misses: .*PMU",
+                     record("-e", "cache-misses", "touch", "ran", status=1).stderr)
+    assert not os.listdir()
+
+
+def test_cycles_on_a_pmu():
+    if not has("cycles"):
+        pytest.skip("this machine has no PMU")
+    record("-e", "cycles", SHAPES, "spin", 1)
+    assert info()["event"] == "cycles" and Profile.read().percent("spin") > 90
+
+
+def test_a_clocks_count_is_its_period_and_its_levels_are_kept():
+    record("-e", "task-clock:u", "-c", 2000000, SHAPES, "kernel", 0.5)
+    assert info()["frequency"] == 500
+    assert "_[k]" not in ksampler("collapse", "--kernel").stdout
+
+
+@needs_root
+@pytest.mark.skipif(paranoid() != 2, reason="needs kernel.perf_event_paranoid = 2")
+def test_an_ordinary_user_gets_waits_and_is_told_the_limits(nobody):
+    tool, _, options = nobody
+    waits = shutil.copy(WAITS, os.path.dirname(tool))
+    with open("ksampler.data", "wb") as recording:
+        result = run(tool, "record", "--off-cpu", "-o", "-", waits, "sleeps", 3.5,
+                     stdout=recording, **options)
+    assert "stacks come from looks at blocked threads" in result.stderr
+    result.stdout = "\n".join(re.findall(r"^\w+_sleeps? \d+$", result.stderr, re.M))
+    truth, profile = truth_of(result), Profile.read()
+    assert profile.total == approx(sum(truth.values()), rel=0.05)
+    assert profile.through("main", "long_sleep").total == approx(truth["long_sleep"], rel=0.05)
+    assert profile.through("main", "short_sleeps").total > 0.5 * truth["short_sleeps"]

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The arithmetic of waits: the module's choice among them, and the books for perf_event's. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "record/wait_books.h"
+#include "thinning.h"
+#include "unit.h"
+
+#define assert_near(value, truth, share) \
+	assert_true(fabs((double)(value) / (double)(truth)-1) < (share))
+
+/* Many threads end waits of three lengths, a million times a second. */
+static void thinning_keeps_totals_and_its_rate(void **unused)
+{
+	static const uint64_t sizes[] = { 3, 200, 2000000 };
+	uint64_t truth[3] = { 0 }, estimate[3] = { 0 }, samples = 0, now = 0;
+	struct thinning thinning = { .random = 1 };
+
+	for (; now < 20 * SECOND; now += MICROSECOND) {
+		size_t kind = random_below(100000) ? !random_below(100) : 2;
+		uint32_t weight = thinning_choose(&thinning, now, sizes[kind], MILLISECOND);
+
+		truth[kind] += sizes[kind];
+		estimate[kind] += sizes[kind] * weight;
+		samples += weight > 0;
+	}
+	assert_near(estimate[0], truth[0], 0.04);
+	assert_near(estimate[1], truth[1], 0.04);
+	assert_int_equal(estimate[2], truth[2]);
+	assert_near(samples, now / MILLISECOND, 0.02);
+}
+
+static void below_its_rate_thinning_keeps_all(void **unused)
+{
+	struct thinning thinning = { .random = 1 };
+
+	for (uint64_t now = 0; now < SECOND; now += 2 * MILLISECOND)
+		assert_int_equal(thinning_choose(&thinning, now, 1, MILLISECOND), 1);
+}
+
+struct totals {
+	double of[4][WAIT_KIND_COUNT]; /* by stack */
+};
+
+static void add(void *context, const struct sample *sample)
+{
+	((struct totals *)context)->of[sample->stack][sample->wait] += sample->weight;
+}
+
+static struct stretch sleep_of(uint64_t left, uint64_t woken, uint64_t until)
+{
+	return (struct stretch){ { left, woken, WAIT_BLOCKED }, left, until };
+}
+
+static struct sample sleeping_in(uint32_t stack)
+{
+	return (struct sample){ .thread = 1, .stack = stack, .wait = WAIT_SLEEP };
+}
+
+static void a_wait_is_split_at_its_wake_up_and_clipped_to_the_recording(void **unused)
+{
+	struct stretch stretch = sleep_of(SECOND, 5 * SECOND, 9 * SECOND);
+	struct sample sample = sleeping_in(1);
+	struct totals totals = { 0 };
+	struct wait_books books;
+
+	wait_books_init(&books, (struct sample_sink){ add, &totals }, false);
+	books.start = 2 * SECOND;
+	books.end = 7 * SECOND;
+	wait_books_enter(&books, &sample, &stretch, 1);
+	assert_int_equal(totals.of[1][WAIT_SLEEP], 3000000);
+	assert_int_equal(totals.of[1][WAIT_CPU], 2000000);
+	wait_books_deinit(&books);
+}
+
+/* Stacks 1 and 2 wait about as long as each other. Stack 3's waits are long, and seldom seen. */
+static void check_pools(bool by_number)
+{
+	static const uint64_t lengths[] = { 0, 70 * MICROSECOND, 120 * MICROSECOND,
+					    9 * MILLISECOND };
+	struct totals totals = { 0 };
+	struct wait_books books;
+	double truth[4] = { 0 };
+	uint64_t now = SECOND;
+
+	wait_books_init(&books, (struct sample_sink){ add, &totals }, by_number);
+	for (int i = 0; i < 1000000; i++) {
+		uint32_t stack = random_below(200) ? 1 + !random_below(3) : 3;
+		struct stretch stretch = sleep_of(now, 0, now + lengths[stack]);
+		struct wait_pool *pool = wait_books_pool(&books, 1, &stretch);
+		struct sample sample = sleeping_in(stack);
+
+		if (!random_below(stack == 3 ? 100 : 20))
+			wait_pool_enter(&books, pool, &sample, &stretch, false);
+		else
+			wait_pool_add(&books, pool, &stretch);
+		truth[stack] += by_number ? 1 : (double)lengths[stack] / MICROSECOND;
+		now = stretch.until + MICROSECOND;
+	}
+	wait_books_settle(&books, now, true);
+	for (size_t stack = 1; stack < 4; stack++)
+		assert_near(totals.of[stack][WAIT_SLEEP], truth[stack], 0.03);
+	wait_books_deinit(&books);
+}
+
+static void waits_with_no_stack_are_shared_out_fairly(void **unused)
+{
+	check_pools(false);
+	check_pools(true);
+}
+
+RUN_TESTS(TEST(thinning_keeps_totals_and_its_rate), TEST(below_its_rate_thinning_keeps_all),
+	  TEST(a_wait_is_split_at_its_wake_up_and_clipped_to_the_recording),
+	  TEST(waits_with_no_stack_are_shared_out_fairly))

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Turns waits into samples, weighed by time or by number. Where every wait is known but only
+ * some have a stack, those without are pooled by thread and length, and the next of their pool to
+ * have a stack stands for them. So totals hold whatever decides which waits get a stack.
+ */
+#ifndef KSAMPLER_RECORD_WAIT_BOOKS_H
+#define KSAMPLER_RECORD_WAIT_BOOKS_H
+
+#include "base/table.h"
+#include "profile/sample.h"
+#include "source/event.h"
+
+struct wait_books {
+	struct sample_sink sink;
+	bool by_number; /* else by time, in microseconds */
+	uint64_t start; /* of the recording. Time outside these two is not counted. */
+	uint64_t end;
+	struct table pools;
+};
+
+/* A stretch of a wait. Only the stretch that begins when the thread left counts as a switch. */
+struct stretch {
+	struct wait_report wait;
+	uint64_t from, until;
+};
+
+void wait_books_init(struct wait_books *books, struct sample_sink sink, bool by_number);
+void wait_books_deinit(struct wait_books *books);
+
+/* The sample gives the thread, the stack and, if the wait doesn't know it, the kind. */
+void wait_books_enter(struct wait_books *books, const struct sample *sample,
+		      const struct stretch *stretch, double factor);
+
+/* The pool of a whole wait. owner tells threads apart. It lasts until the next call. */
+struct wait_pool *wait_books_pool(struct wait_books *books, uint32_t owner,
+				  const struct stretch *stretch);
+
+struct wait_pool {
+	uint32_t owner;
+	uint32_t class;
+	uint64_t count, time, queued_time; /* of the waits that have yet to be entered */
+	uint64_t first_until, last_until;
+	/* The last stack that was seen. The caller sets one with no stack if its thread is 0. */
+	struct sample sample;
+};
+
+/* For a wait with no stack. */
+void wait_pool_add(struct wait_books *books, struct wait_pool *pool, const struct stretch *stretch);
+
+/* For one with a stack. by_time: its chance to be seen grew with its length. */
+void wait_pool_enter(struct wait_books *books, struct wait_pool *pool, const struct sample *sample,
+		     const struct stretch *stretch, bool by_time);
+
+/*
+ * Enters what is left in the pools under their last stacks. One that has had no stack is given
+ * more time for it, unless this is final: then no id of the profile's is held afterwards.
+ */
+void wait_books_settle(struct wait_books *books, uint64_t now, bool is_final);
+
+#endif

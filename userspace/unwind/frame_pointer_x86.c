@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unwind/frame_pointer_x86.h"
+
+#define PROLOGUE_BYTES 64
+/* Between the locals and bp lie saved registers; below the locals, a call's pushed arguments. */
+#define MAX_PUSHED_WORDS 16
+#define LONGEST_CALL	 7
+
+/* Adds up each "sub $N,%rsp" before the first call: stack probes come a page at a time. */
+static uint64_t local_bytes(const uint8_t code[PROLOGUE_BYTES])
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i + 7 <= PROLOGUE_BYTES; i++) {
+		int32_t wide;
+
+		memcpy(&wide, code + i + 3, sizeof(wide));
+		if (!memcmp(code + i, "\x48\x81\xec", 3) && wide > 0)
+			total += wide;
+		else if (!memcmp(code + i, "\x48\x83\xec", 3) && code[i + 3] < 0x80)
+			return total + code[i + 3];
+		else if (!memcmp(code + i, "\x48\x83\xc4\x80", 4))
+			return total + 0x80;
+		else if (i && !memcmp(code + i, "\x55\x48\x89\xe5", 4) &&
+			 (code[i - 1] != 0xfa || i > 4))
+			break;
+	}
+	return total;
+}
+
+/* The length of "call *OPERAND", from the byte that follows its opcode and the one after. */
+static size_t indirect_call_length(uint8_t operand, uint8_t index)
+{
+	unsigned int mode = operand >> 6, base = operand & 7;
+	bool has_index = mode != 3 && base == 4;
+
+	if ((operand >> 3 & 7) != 2)
+		return 0;
+	if (mode == 2 || (mode == 0 && (has_index ? index & 7 : base) == 5))
+		return 6 + has_index;
+	return 2 + has_index + (mode == 1);
+}
+
+static bool follows_call(struct code_reader code, uint64_t address)
+{
+	uint8_t before[LONGEST_CALL + 1] = { 0 };
+
+	if (!code.read(code.context, address - LONGEST_CALL, before, LONGEST_CALL))
+		return false;
+	for (size_t length = 2; length <= LONGEST_CALL; length++) {
+		const uint8_t *call = before + LONGEST_CALL - length;
+
+		if (call[0] == 0xe8 ?
+			    length == 5 :
+			    call[0] == 0xff && indirect_call_length(call[1], call[2]) == length)
+			return true;
+	}
+	return false;
+}
+
+bool frame_pointer_guess(const struct user_state *state, struct code_reader code, uint64_t function,
+			 uint64_t sp, uint64_t *bp)
+{
+	uint8_t prologue[PROLOGUE_BYTES];
+	uint64_t caller;
+
+	if (!code.read(code.context, function, prologue, sizeof(prologue)))
+		return false;
+	*bp = sp + local_bytes(prologue);
+	for (int pushed = 0; pushed <= MAX_PUSHED_WORDS; pushed++, *bp += 8)
+		if (user_state_read(state, *bp + 8, 8, &caller) && follows_call(code, caller))
+			return true;
+	return false;
+}
