@@ -21,7 +21,7 @@ COMPILE = $(CC) $(DEFINES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD 
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
 LIBRARIES := -ldw -lelf -liberty -llzma -lz -ldl -lm
 
-SOURCES := $(wildcard userspace/*/*.c)
+SOURCES := $(filter-out userspace/library/%,$(wildcard userspace/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 CLI_OBJECTS := $(filter $(BUILD)/obj/userspace/cli/%,$(OBJECTS))
 CORE := $(BUILD)/obj/core.a
@@ -95,6 +95,8 @@ module:
 	@mkdir -p $(MODULE_BUILD)
 	@cp -rsf "$(CURDIR)/Kbuild" "$(CURDIR)/VERSION" "$(CURDIR)/module" $(MODULE_BUILD)/
 	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_BUILD)) CONFIG_DEBUG_INFO_BTF_MODULES= modules
+
+include $(wildcard make/*.mk)
 
 print-flags:
 	@echo $(DEFINES)

@@ -27,6 +27,8 @@ struct object {
 /* The values are those in recordings. */
 enum frame_flag {
 	FRAME_INLINED = 1 << 0, /* into its caller, whose object, offset and function it shares */
+	FRAME_JAVA = 1 << 1,	/* a Java method, in an object of the JIT kind */
+	FRAME_INTERPRETED = 1 << 2,
 };
 
 struct frame {
