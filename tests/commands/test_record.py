@@ -183,12 +183,12 @@ def test_no_samples_is_explained_and_makes_no_picture():
 
 
 @needs_root
+def test_the_mixed_job_is_whole_and_loses_nothing():
+    record("-a", MIXED, 10)
+    facts = info()
+    assert facts["lost"] == 0 and facts["samples"] > 5000
     assert facts["truncated"] <= 0.015 * facts["samples"]
     assert {"cc1plus", "python3"} <= Profile.read().threads
-
-
-def paranoid():
-    return int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
 
 @needs_root
