@@ -19,7 +19,7 @@ DEFINES := -std=gnu99 -D_GNU_SOURCE -DKSAMPLER_VERSION='"$(VERSION)"' -Iuserspac
 	$(shell grep -qs rust_demangle_callback $(DEMANGLE_HEADER) && echo -DHAVE_RUST_DEMANGLER)
 COMPILE = $(CC) $(DEFINES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
-LIBRARIES := -ldw -lelf -liberty -llzma -lz -ldl -lm
+LIBRARIES := -ldw -lelf -liberty -llzma -lz -lncursesw -ltinfo -ldl -lm
 
 SOURCES := $(filter-out userspace/library/%,$(wildcard userspace/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
@@ -46,7 +46,8 @@ $(BUILD)/obj/%.o: %.c Makefile VERSION
 	$(COMPILE) -c -o $@ $<
 
 # The assembler embeds these, which the compiler's dependency lists don't show.
-$(BUILD)/obj/userspace/view/assets.o: $(wildcard userspace/view/*.js userspace/view/*.css)
+$(BUILD)/obj/userspace/view/assets.o: $(wildcard userspace/view/*.js userspace/view/*.css \
+	userspace/view/page/*)
 
 unit-tests: $(UNIT_TESTS)
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "format/input.h"
+#include "import/input.h"
 #include "format/recording_writer.h"
 #include "unit.h"
 
@@ -148,9 +148,10 @@ static void read_back(struct result *result, const uint8_t *bytes, size_t count)
 	*result = (struct result){ .transcript.profile = &result->profile };
 	profile_init(&result->profile);
 	stream_init(&stream, fileno(in), "test");
-	result->error = input_read(&stream, &result->profile,
-				   (struct sample_sink){ transcribe, &result->transcript },
-				   &result->warnings);
+	result->error = input_read(&(struct intake){ &stream,
+						     &result->profile,
+						     { transcribe, &result->transcript },
+						     .warnings = &result->warnings });
 	stream_deinit(&stream);
 }
 

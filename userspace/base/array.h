@@ -47,12 +47,28 @@ static inline void *array_grown(void *items, size_t *capacity, size_t needed, si
 typedef ARRAY(uint32_t) id_array;
 typedef ARRAY(uint8_t) byte_array;
 
+/* The item at this index, after the array has grown to have it, with zeroes. */
+static inline uint32_t *ids_at(id_array *ids, size_t index)
+{
+	while (ids->count <= index)
+		array_push(ids, 0);
+	return &ids->items[index];
+}
+
 static inline void bytes_append(byte_array *array, const void *bytes, size_t count)
 {
 	array_reserve(array, count);
 	if (count)
 		memcpy(array->items + array->count, bytes, count);
 	array->count += count;
+}
+
+/* Unsigned LEB128. */
+static inline void bytes_append_varint(byte_array *array, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		array_push(array, value | 0x80);
+	array_push(array, value);
 }
 
 /* How many of the items, sorted by a uint64_t that is their first member, have it <= key. */

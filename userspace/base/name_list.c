@@ -111,3 +111,15 @@ char *name_list_nearest(const name_list *names, const char *text)
 	array_deinit(&near);
 	return list;
 }
+
+char *name_list_join(const name_list *names)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = memory_require(open_memstream(&text, &size));
+
+	array_for_each(name, names)
+		fprintf(out, "%s%s", name == names->items ? "" : ", ", *name);
+	fclose(out);
+	return memory_require(text);
+}

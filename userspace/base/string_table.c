@@ -30,21 +30,39 @@ void string_table_clear(struct string_table *table)
 	hash_index_clear(&table->index);
 }
 
+static uint32_t find(const struct string_table *table, const char *text, size_t length,
+		     uint32_t hash)
+{
+	uint32_t position = hash, id;
+
+	while ((id = hash_index_next(&table->index, hash, &position))) {
+		size_t end = id + 1 < table->starts.count ? table->starts.items[id + 1] :
+							    table->text.count;
+
+		if (end - table->starts.items[id] == length + 1 &&
+		    !memcmp(string_table_text(table, id), text, length))
+			break;
+	}
+	return id;
+}
+
+uint32_t string_table_find(const struct string_table *table, const char *text, size_t length)
+{
+	return find(table, text, length, hash_bytes(text, length));
+}
+
 uint32_t string_table_intern_bytes(struct string_table *table, const char *text, size_t length)
 {
-	uint32_t hash, position, id;
+	uint32_t hash, id;
 
 	length = strnlen(text, length);
 	if (!length)
 		return 0;
-	position = hash = hash_bytes(text, length);
-	while ((id = hash_index_next(&table->index, hash, &position))) {
-		const char *known = string_table_text(table, id);
-
-		if (!strncmp(known, text, length) && !known[length])
-			return id;
+	hash = hash_bytes(text, length);
+	id = find(table, text, length, hash);
+	if (!id) {
+		id = append(table, text, length);
+		hash_index_add(&table->index, hash, id);
 	}
-	id = append(table, text, length);
-	hash_index_add(&table->index, hash, id);
 	return id;
 }

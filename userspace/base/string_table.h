@@ -16,6 +16,9 @@ void string_table_init(struct string_table *table);
 void string_table_deinit(struct string_table *table);
 void string_table_clear(struct string_table *table);
 
+/* Returns the id of the text, which may have any bytes; or 0 if it is not there. */
+uint32_t string_table_find(const struct string_table *table, const char *text, size_t length);
+
 /* The text must not be the table's own. It ends at a NUL, if there is one within length. */
 uint32_t string_table_intern_bytes(struct string_table *table, const char *text, size_t length);
 

@@ -58,6 +58,12 @@ uint32_t table_intern(struct table *table, const void *key)
 	return id;
 }
 
+void table_drop_index(struct table *table)
+{
+	hash_index_deinit(&table->index);
+	hash_index_init(&table->index);
+}
+
 void table_retain(struct table *table, bool (*keep)(void *row, void *context), void *context)
 {
 	uint32_t count = table->count;

@@ -33,6 +33,9 @@ uint32_t table_find(const struct table *table, const void *key);
 /* Returns the row's id, after adding it if need be, with zeroes after the key. */
 uint32_t table_intern(struct table *table, const void *key);
 
+/* Frees memory. From here on the rows can only be had by their ids. */
+void table_drop_index(struct table *table);
+
 /* Removes the rows that keep() refuses, and renumbers the rest. */
 void table_retain(struct table *table, bool (*keep)(void *row, void *context), void *context);
 

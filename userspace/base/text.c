@@ -57,6 +57,26 @@ char *text_clean(const char *text)
 	return clean;
 }
 
+int text_take_character(const char **text, wchar_t *character)
+{
+	size_t length = decode(*text, character);
+	int columns = wcwidth(*character);
+
+	*text += MAX(length, 1);
+	if (columns < 0)
+		*character = '?';
+	return columns < 0 ? 1 : columns;
+}
+
+size_t text_columns(const char *clean)
+{
+	size_t columns = 0;
+
+	while (*clean)
+		columns += text_take_character(&clean, &(wchar_t){ 0 });
+	return columns;
+}
+
 static void write_escaped(FILE *out, const char *text, const char *special,
 			  const char *const *escapes)
 {
@@ -83,6 +103,13 @@ void text_write_json(FILE *out, const char *text)
 {
 	fputc('"', out);
 	write_escaped(out, text, "\"\\", (const char *[]){ "\\\"", "\\\\" });
+	fputc('"', out);
+}
+
+void text_write_page_json(FILE *out, const char *text)
+{
+	fputc('"', out);
+	write_escaped(out, text, "\"\\<", (const char *[]){ "\\\"", "\\\\", "\\u003c" });
 	fputc('"', out);
 }
 

@@ -13,10 +13,15 @@
  */
 char *text_clean(const char *text);
 
-/* All three clean the text first. The JSON string comes with its quotes. */
+/* All clean the text first. JSON strings come with their quotes; a page's cannot end its script. */
 void text_write(FILE *out, const char *text);
 void text_write_json(FILE *out, const char *text);
+void text_write_page_json(FILE *out, const char *text);
 void text_write_xml(FILE *out, const char *text);
+
+/* Takes one character off clean text, and returns how many columns of a terminal it fills. */
+int text_take_character(const char **text, wchar_t *character);
+size_t text_columns(const char *clean);
 
 /* Returns the text as one word for a shell, to be freed. */
 char *text_quote(const char *text);

@@ -4,80 +4,126 @@
 #include "cli/reading.h"
 #include "format/folded.h"
 
+/* clang-format off */
 static const char help[] =
-	"usage: ksampler collapse [OPTIONS] [FILE]\n\n"
-	"Writes a line for each stack: the thread's name, the frames from the root on, and a "
-	"count.\n"
-	"A stack that misses its root has [truncated] after the thread's name.\n\n"
-	"  -i, --input FILE    a recording or folded stacks; - is standard input\n"
-	"                      (default: standard input if it has data, else " DEFAULT_RECORDING
-	")\n"
-	"  -o, --output FILE   (default: standard output)\n"
-	"      --idle          include the time that CPUs were idle\n"
-	"      --kernel        end the kernel's frames with _[k]\n"
-	"      --lines         end frames with (FILE:LINE), after ksampler symbolize --lines\n\n"
+	"usage: ksampler collapse [OPTIONS] [FILE...]\n\n"
+	"Writes a line for each stack: the thread's name, the frames from the root on, and a count.\n"
+	"A stack that misses its root has [truncated] after the thread's name. The text of perf script\n"
+	"is folded as stackcollapse-perf.pl folds it.\n\n"
+	INPUT_HELP
+	"                            (default: standard input if it has data, else " DEFAULT_RECORDING ")\n"
+	"  -o, --output FILE         (default: standard output)\n"
+	"      --pid                 end a thread's name with its process's id\n"
+	"      --tid                 with that and its own\n"
+	"      --kernel              end the kernel's frames with _[k]\n"
+	"      --jit                 end compiled frames with _[j], and inlined ones with _[i]\n"
+	"      --all                 both of those\n"
+	"      --addrs               in perf's text, give the address of a frame with no name\n"
+	"      --lines               end frames with their source lines, where the input has them\n"
+	"      --srcline             the same\n\n"
+	FILTER_HELP
 	"Examples:\n"
 	"  ksampler collapse > out.folded\n"
-	"  ksampler collapse --kernel | grep '^nginx;' | ksampler flamegraph -o nginx.svg\n";
+	"  perf script | ksampler collapse --all | grep '^nginx;' | ksampler flamegraph -o nginx.svg\n";
+/* clang-format on */
 
-enum { OPTION_KERNEL = READING_OPTIONS_END, OPTION_LINES };
+enum {
+	OPTION_PID = READING_OPTIONS_END,
+	OPTION_TID,
+	OPTION_KERNEL,
+	OPTION_JIT,
+	OPTION_ALL,
+	OPTION_ADDRESSES,
+	OPTION_LINES,
+	OPTION_INLINE,
+};
 
 static const struct option known_options[] = {
-	FILE_OPTIONS,
-	IDLE_OPTION,
+	READING_OPTIONS,
+	{ "only-pids", required_argument, NULL, 'p' },
+	{ "only-tids", required_argument, NULL, 't' },
+	{ "pid", optional_argument, NULL, OPTION_PID },
+	{ "tid", optional_argument, NULL, OPTION_TID },
 	{ "kernel", no_argument, NULL, OPTION_KERNEL },
+	{ "jit", no_argument, NULL, OPTION_JIT },
+	{ "all", no_argument, NULL, OPTION_ALL },
+	{ "addrs", no_argument, NULL, OPTION_ADDRESSES },
 	{ "lines", no_argument, NULL, OPTION_LINES },
+	{ "srcline", no_argument, NULL, OPTION_LINES },
+	{ "inline", no_argument, NULL, OPTION_INLINE },
+	{ "context", no_argument, NULL, OPTION_INLINE },
 	{ 0 },
 };
 
 struct options {
 	struct reading_options reading;
-	bool mark_kernel;
+	struct tree_style style;
+	bool with_addresses;
 };
 
 static struct error *take_option(void *context, int option, const char *value)
 {
 	struct options *options = context;
+	struct tree_style *style = &options->style;
 
-	if (option == OPTION_KERNEL)
-		options->mark_kernel = true;
-	else if (option == OPTION_LINES)
-		options->reading.with_lines = true;
-	else
-		return reading_take_option(&options->reading, option, value);
-	return NULL;
-}
-
-static bool has_lines(const struct profile *profile)
-{
-	for (uint32_t id = 1; id < profile->frames.count; id++)
-		if (profile_frame(profile, id)->line)
-			return true;
-	return false;
+	if (option == OPTION_INLINE)
+		return error_advise(
+			error_usage("collapse doesn't look for inlined calls itself"),
+			"ksampler symbolize --inline adds them to a recording, and perf "
+			"script --inline prints them");
+	if (value && (option == OPTION_PID || option == OPTION_TID))
+		option = option == OPTION_PID ? 'p' : 't';
+	style->with_pid |= option == OPTION_PID;
+	style->with_tid |= option == OPTION_TID;
+	style->mark_kernel |= option == OPTION_KERNEL || option == OPTION_ALL;
+	style->mark_jit |= option == OPTION_JIT || option == OPTION_ALL;
+	style->with_lines |= option == OPTION_LINES;
+	options->with_addresses |= option == OPTION_ADDRESSES;
+	return reading_take_option(&options->reading, option, value);
 }
 
 static struct error *write_folded(FILE *out, const struct reading *reading, const void *context)
 {
-	if (reading->tree.with_lines && !has_lines(&reading->profile))
+	const struct tree_style *style = context;
+	AUTO_FREE double *before = NULL;
+	struct call_tree tree;
+
+	if (style->with_lines && reading->profile.facts.traits & TRAIT_RECORDER &&
+	    !profile_has_lines(&reading->profile))
 		message("%s has no source lines: ksampler symbolize --lines adds them to a "
 			"recording",
 			reading->name);
-	folded_write(out, &reading->tree, ((const struct options *)context)->mark_kernel);
+	call_tree_init(&tree, &reading->tallies, style);
+	if (reading->has_before)
+		before = call_tree_weights_before(&tree, &reading->tallies);
+	folded_write(out, &tree, before);
+	call_tree_deinit(&tree);
 	return NULL;
+}
+
+static struct error *collapse(const struct options *options)
+{
+	const struct tree_style *style = &options->style;
+	struct folding folding = { style->mark_kernel, style->mark_jit, options->with_addresses,
+				   style->with_lines };
+	struct reading_needs needs = { style->with_pid || style->with_tid ? GRAIN_THREAD : 0,
+				       &folding, .prefers_pipe = true, .takes_two_counts = true };
+
+	return reading_convert(&options->reading, &needs, write_folded, style);
 }
 
 static struct error *run(int argc, char **argv, int *status)
 {
-	struct options options = { .mark_kernel = false };
+	struct options options = { .with_addresses = false };
 	bool helped;
 	struct error *error =
-		options_parse(&(struct option_parser){ known_options, take_option, help }, &options,
+		reading_parse(&(struct option_parser){ known_options, take_option, help }, &options,
 			      argc, argv, &helped);
 
 	if (!error && !helped)
-		error = reading_take_operands(&options.reading, argc, argv);
-	return error || helped ? error :
-				 reading_convert(&options.reading, true, write_folded, &options);
+		error = collapse(&options);
+	reading_options_deinit(&options.reading);
+	return error;
 }
 
 const struct command collapse_command = { "collapse",

@@ -14,12 +14,17 @@ struct command {
 };
 
 extern const struct command collapse_command;
+extern const struct command diff_command;
 extern const struct command doctor_command;
+extern const struct command export_command;
 extern const struct command flamegraph_command;
 extern const struct command info_command;
 extern const struct command list_command;
 extern const struct command record_command;
+extern const struct command report_command;
+extern const struct command script_command;
 extern const struct command stat_command;
 extern const struct command symbolize_command;
+extern const struct command top_command;
 
 #endif

@@ -1,87 +1,141 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+
 #include "cli/commands.h"
 #include "cli/drawing.h"
 #include "cli/messages.h"
+#include "cli/picture_options.h"
 
 #define DEFAULT_PICTURE "flamegraph.svg"
-#define MIN_WIDTH	100
-#define MAX_WIDTH	100000
+#define KEPT_COLOURS	"palette.map"
 
+/* clang-format off */
 static const char help[] =
-	"usage: ksampler flamegraph [OPTIONS] [FILE]\n\n"
-	"Draws a flame graph as one SVG that needs no network. In a browser, click a frame to "
-	"zoom,\n"
-	"press Ctrl-F to search by regular expression, and press Esc to go back.\n\n"
-	"  -i, --input FILE     a recording or folded stacks; - is standard input\n"
-	"                       (default: standard input if it has data, else " DEFAULT_RECORDING
-	")\n"
-	"  -o, --output FILE    (default: standard output, or " DEFAULT_PICTURE " on a terminal)\n"
-	"      --idle           include the time that CPUs were idle\n"
-	"      --title TEXT     (default: what was recorded)\n"
-	"      --subtitle TEXT  (default: the host, time, samples and losses)\n"
-	"      --width PIXELS   (default: the browser's window, or 1200 elsewhere)\n\n"
+	"usage: ksampler flamegraph [OPTIONS] [FILE...]\n\n"
+	"Draws a flame graph as one SVG or web page that needs no network. In a browser, click a\n"
+	"frame to zoom, press Ctrl-F to search by regular expression, and press Esc to go back.\n\n"
+	INPUT_HELP
+	"                            (default: standard input if it has data, else " DEFAULT_RECORDING ")\n"
+	"  -o, --output FILE         (default: standard output, or " DEFAULT_PICTURE " on a terminal)\n"
+	"                            NAME.html adds a timeline, a table and a choice of threads\n\n"
+	"As in flamegraph.pl:\n"
+	PICTURE_HELP
+	"      --colors PALETTE      hot, mem, io, wakeup, chain, java, js, perl, red, green, blue,\n"
+	"                            aqua, yellow, purple or orange (default: kinds, or java)\n"
+	"      --cp                  keep each name's colour in " KEPT_COLOURS "\n"
+	"      --countname TEXT      what the counts are (default: the input's unit)\n"
+	"      --nametype TEXT       goes before a name in the details\n"
+	"      --flamechart          keep stacks in their order, thread by thread\n"
+	"      --total COUNT         that the full width stands for\n"
+	"      --factor NUMBER       multiply the counts that are shown\n"
+	"      --hash                accepted, as a name always has the same colour\n"
+	"      --random              accepted, and the same\n"
+	"      --encoding NAME       accepted; the output is UTF-8\n\n"
+	FILTER_HELP
 	"Examples:\n"
 	"  ksampler flamegraph -o out.svg\n"
-	"  ksampler flamegraph --title 'Before the fix' out.folded > before.svg\n";
-
-enum { OPTION_TITLE = READING_OPTIONS_END, OPTION_SUBTITLE, OPTION_WIDTH };
+	"  ksampler flamegraph -c nginx --time 10,20 -o out.html\n"
+	"  grep -v idle out.folded | ksampler flamegraph --title 'Before the fix' > before.svg\n";
+/* clang-format on */
 
 static const struct option known_options[] = {
-	FILE_OPTIONS,
-	IDLE_OPTION,
-	{ "title", required_argument, NULL, OPTION_TITLE },
-	{ "subtitle", required_argument, NULL, OPTION_SUBTITLE },
-	{ "width", required_argument, NULL, OPTION_WIDTH },
+	READING_OPTIONS,
+	ID_OPTIONS,
+	PICTURE_OPTIONS,
+	{ "colors", required_argument, NULL, OPTION_COLOURS },
+	{ "cp", no_argument, NULL, OPTION_KEEP_COLOURS },
+	{ "countname", required_argument, NULL, OPTION_COUNT_NAME },
+	{ "nametype", required_argument, NULL, OPTION_NAME_TYPE },
+	{ "flamechart", no_argument, NULL, OPTION_CHART },
+	{ "total", required_argument, NULL, OPTION_TOTAL },
+	{ "factor", required_argument, NULL, OPTION_FACTOR },
+	{ "hash", no_argument, NULL, OPTION_WITHOUT_EFFECT },
+	{ "random", no_argument, NULL, OPTION_WITHOUT_EFFECT },
+	{ "encoding", required_argument, NULL, OPTION_WITHOUT_EFFECT },
 	{ 0 },
 };
 
 struct options {
 	struct reading_options reading;
 	struct flamegraph_options picture;
+	bool keeps_colours;
 };
 
 static struct error *take_option(void *context, int option, const char *value)
 {
 	struct options *options = context;
-	struct error *error = NULL;
-	uint64_t width = 0;
 
-	switch (option) {
-	case OPTION_TITLE:
-		options->picture.title = value;
-		return NULL;
-	case OPTION_SUBTITLE:
-		options->picture.subtitle = value;
-		return NULL;
-	case OPTION_WIDTH:
-		error = options_number("the width", value, MIN_WIDTH, MAX_WIDTH, &width);
-		options->picture.width = width;
-		return error;
-	default:
-		return reading_take_option(&options->reading, option, value);
+	options->keeps_colours |= option == OPTION_KEEP_COLOURS;
+	return option < READING_OPTIONS_END ?
+		       reading_take_option(&options->reading, option, value) :
+		       picture_take_option(&options->picture, option, value);
+}
+
+static struct error *load_colours(struct kept_colours *kept)
+{
+	AUTO_FCLOSE FILE *in = fopen(KEPT_COLOURS, "re");
+	size_t bad_line;
+
+	if (!in)
+		return errno == ENOENT ? NULL : error_errno("cannot read " KEPT_COLOURS);
+	bad_line = kept_colours_read(kept, in);
+	if (bad_line)
+		return error_advise(
+			error_create(KEPT_COLOURS ":%zu: this is no name and colour", bad_line),
+			"a line reads: malloc->rgb(230,80,40)");
+	return NULL;
+}
+
+static struct error *draw_with_kept_colours(struct options *options)
+{
+	struct output_file file = { NULL };
+	struct kept_colours kept;
+	struct error *error;
+
+	kept_colours_init(&kept);
+	options->picture.painter.kept = &kept;
+	error = load_colours(&kept);
+	if (!error)
+		error = output_file_open(&file, KEPT_COLOURS, OUTPUT_ORDINARY);
+	if (!error)
+		error = drawing_make(&options->reading, &options->picture);
+	if (!error) {
+		kept_colours_write(&kept, file.stream);
+		error = output_file_finish(&file);
 	}
+	output_file_close(&file);
+	options->picture.painter.kept = NULL;
+	kept_colours_deinit(&kept);
+	return error;
+}
+
+static struct error *draw(struct options *options)
+{
+	bool on_terminal = isatty(STDOUT_FILENO);
+	struct error *error;
+
+	if (!options->reading.output && on_terminal)
+		options->reading.output = DEFAULT_PICTURE;
+	error = options->keeps_colours ? draw_with_kept_colours(options) :
+					 drawing_make(&options->reading, &options->picture);
+	if (!error && on_terminal && strcmp(options->reading.output, "-") != 0)
+		message("wrote %s; open it in a browser", options->reading.output);
+	return error;
 }
 
 static struct error *run(int argc, char **argv, int *status)
 {
-	struct options options = { .picture.width = 0 };
-	bool helped, on_terminal = isatty(STDOUT_FILENO);
+	struct options options = { .keeps_colours = false };
+	bool helped;
 	struct error *error =
-		options_parse(&(struct option_parser){ known_options, take_option, help }, &options,
+		reading_parse(&(struct option_parser){ known_options, take_option, help }, &options,
 			      argc, argv, &helped);
 
 	if (!error && !helped)
-		error = reading_take_operands(&options.reading, argc, argv);
-	if (error || helped)
-		return error;
-	if (!options.reading.output && on_terminal)
-		options.reading.output = DEFAULT_PICTURE;
-	error = drawing_make(&options.reading, &options.picture);
-	if (!error && on_terminal && strcmp(options.reading.output, "-") != 0)
-		message("wrote %s; open it in a browser", options.reading.output);
+		error = draw(&options);
+	reading_options_deinit(&options.reading);
 	return error;
 }
 
-const struct command flamegraph_command = { "flamegraph",
-					    "draw a recording or folded stacks as an SVG", help,
-					    run };
+const struct command flamegraph_command = { "flamegraph", "draw a profile as an SVG or a web page",
+					    help, run };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fcntl.h>
+#include <locale.h>
 
 #include "base/output_file.h"
 #include "cli/commands.h"
@@ -8,8 +9,10 @@
 #define EXIT_USAGE 2
 
 static const struct command *const commands[] = {
-	&record_command,    &flamegraph_command, &collapse_command, &info_command,
-	&symbolize_command, &stat_command,	 &list_command,	    &doctor_command,
+	&record_command, &top_command,	     &report_command, &flamegraph_command,
+	&diff_command,	 &collapse_command,  &script_command, &export_command,
+	&info_command,	 &symbolize_command, &stat_command,   &list_command,
+	&doctor_command,
 };
 
 static void write_help(FILE *out)
@@ -23,6 +26,7 @@ static void write_help(FILE *out)
 	fputs("\nExamples:\n"
 	      "  sudo ksampler record -a -F 999 -- sleep 30   the whole host, for 30 seconds\n"
 	      "  ksampler flamegraph -o out.svg               draw that recording\n"
+	      "  ksampler report                              or browse it in the terminal\n"
 	      "  ksampler record -p 1234 -d 10 -o out.svg     one process, straight to a picture\n"
 	      "  ksampler record ./program                    a command and its children\n\n"
 	      "ksampler COMMAND --help describes a command; ksampler --version gives the "
@@ -84,6 +88,7 @@ int main(int argc, char **argv)
 	int status = EXIT_SUCCESS;
 
 	fill_standard_descriptors();
+	setlocale(LC_CTYPE, "");
 	memory_on_exhaustion(on_out_of_memory);
 	if (argc < 2) {
 		write_help(stderr);

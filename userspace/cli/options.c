@@ -30,8 +30,8 @@ struct error *options_parse(const struct option_parser *parser, void *context, i
 	for (const struct option *option = parser->options; option->name; option++) {
 		array_push(&options, *option);
 		if (option->val < LONG_OPTION)
-			bytes_append(&letters, (char[]){ (char)option->val, ':' },
-				     option->has_arg ? 2 : 1);
+			bytes_append(&letters, (char[]){ (char)option->val, ':', ':' },
+				     1 + option->has_arg);
 	}
 	array_push(&letters, '\0');
 	array_push(&options, (struct option){ "help", no_argument, NULL, 'h' });
@@ -64,6 +64,18 @@ struct error *options_number(const char *what, const char *text, uint64_t min, u
 		return NULL;
 	return error_advise(error_usage("%s '%s' is out of range, or not a number", what, text),
 			    "give a whole number from %" PRIu64 " to %" PRIu64, min, max);
+}
+
+struct error *options_real(const char *what, const char *text, double min, double max,
+			   double *number)
+{
+	char *end;
+
+	*number = strtod(text, &end);
+	if (end > text && (!*end || !strcmp(end, "%")) && *number >= min && *number <= max)
+		return NULL;
+	return error_advise(error_usage("%s '%s' is out of range, or not a number", what, text),
+			    "give a number from %g to %g", min, max);
 }
 
 /* pidof separates ids with spaces, and pgrep with newlines. */

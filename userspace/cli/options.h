@@ -31,6 +31,9 @@ MUST_USE struct error *options_parse_json(const char *help, int argc, char **arg
 MUST_USE struct error *options_number(const char *what, const char *text, uint64_t min,
 				      uint64_t max, uint64_t *number);
 
+MUST_USE struct error *options_real(const char *what, const char *text, double min, double max,
+				    double *number);
+
 /* Both add to what is there. what is "process" or "thread". */
 MUST_USE struct error *options_ids(id_array *ids, const char *what, const char *list);
 MUST_USE struct error *options_cpus(struct cpus *cpus, const char *list);

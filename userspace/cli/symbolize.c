@@ -6,7 +6,8 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
-#include "format/input.h"
+#include "format/chunk.h"
+#include "format/recording_reader.h"
 #include "process/root.h"
 #include "symbolize/rewrite.h"
 
@@ -26,7 +27,7 @@ static const char help[] =
 	"  sudo debuginfo-install nginx && ksampler symbolize\n"
 	"  ksampler symbolize --inline --symfs build/ -i prod.data -o named.data\n";
 
-enum { OPTION_INLINE = READING_OPTIONS_END, OPTION_LINES, OPTION_SYMFS, OPTION_DEBUGINFOD };
+enum { OPTION_INLINE = READING_OPTIONS_END, OPTION_LINES, OPTION_DEBUGINFOD };
 
 static const struct option known_options[] = {
 	FILE_OPTIONS,
@@ -87,12 +88,15 @@ static struct error *read_recording(const char *path, struct profile *profile,
 	if (descriptor < 0)
 		return cannot_read(path);
 	stream_init(&stream, descriptor, is_standard ? "standard input" : path);
-	error = input_read(&stream, profile, (struct sample_sink){ keep_sample, samples },
-			   &warnings);
-	if (!error && !profile->is_recording)
-		error = error_advise(error_create("%s is text, which has no build-ids or addresses",
+	if (chunk_stream_is_recording(&stream))
+		error = recording_read(&stream, profile,
+				       (struct sample_sink){ keep_sample, samples }, &warnings);
+	else
+		error = error_advise(error_create("%s is no recording, and only those have the "
+						  "build-ids and addresses",
 						  stream.name),
-				     "name the recording that it was made from");
+				     "name a file that ksampler record wrote");
+	error = stream_check(&stream, error);
 	message_notes(&warnings, &(size_t){ 0 });
 	*is_sound = !warnings.lines.count;
 	/* The new file will be sound, and must still tell of what was lost. */
@@ -263,7 +267,12 @@ static struct error *run(int argc, char **argv, int *status)
 		options_parse(&(struct option_parser){ known_options, take_option, help }, &options,
 			      argc, argv, &helped);
 
-	if (error || helped || (error = reading_take_operands(&options.files, argc, argv)))
+	if (!error && !helped)
+		error = reading_take_operands(&options.files, argc, argv);
+	if (!error && options.files.more_inputs.count)
+		error = error_usage("there are several inputs, and symbolize takes one");
+	reading_options_deinit(&options.files);
+	if (error || helped)
 		return error;
 	if (options.symfs && (symfs = open(options.symfs, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
 		return error_errno("cannot use --symfs %s", options.symfs);

@@ -3,17 +3,16 @@
 #ifndef KSAMPLER_FORMAT_FOLDED_H
 #define KSAMPLER_FORMAT_FOLDED_H
 
-#include "base/error.h"
-#include "format/stream.h"
+#include "format/intake.h"
 #include "profile/call_tree.h"
 
-#define FOLDED_MAX_LINE_BYTES (64 * MIB)
+/* Whether the line ends in a count, and has something before it. */
+bool folded_is_line(struct span line);
 
-/* Lines that cannot be read are named in warnings. Fails if the text is of another kind. */
-MUST_USE struct error *folded_read(struct stream *stream, struct profile *profile,
-				   struct sample_sink sink, struct notes *warnings);
+/* Fails if the text is of another kind. */
+MUST_USE struct error *folded_read(struct intake *intake);
 
-/* Writes lines in bytewise order. mark_kernel ends the kernel's frames with "_[k]". */
-void folded_write(FILE *out, const struct call_tree *tree, bool mark_kernel);
+/* Writes lines in bytewise order. before is NULL, or each node's first count of two. */
+void folded_write(FILE *out, const struct call_tree *tree, const double *before);
 
 #endif

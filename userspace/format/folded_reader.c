@@ -1,44 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <ctype.h>
-#include <inttypes.h>
-
-#include "base/text.h"
 #include "format/folded.h"
+#include "format/lines.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NAMED_BAD_LINES 5
-#define MAX_COUNT	1e19
+#define MAX_COUNT    1e19
+#define SUFFIX_BYTES 4
+
+/* A frame of the last line: where the next began, and the stack up to there. */
+struct step {
+	size_t end;
+	uint32_t stack;
+};
 
 struct reader {
-	struct stream *stream;
-	struct profile *profile;
-	struct sample_sink sink;
-	struct notes bad_line_notes;
-	uint64_t line_number;
+	struct intake *intake;
+	struct lines lines;
+	bool has_two_counts;
 	uint64_t good_lines;
-	uint64_t bad_lines;
-	uint64_t two_count_lines;
-	uint64_t perf_frame_lines;
+	id_array frames; /* by the string of the whole name */
+	byte_array last_line;
+	ARRAY(struct step) steps;
 };
 
-struct span {
+/* The digits are async-profiler's, for the interpreter and for C1. */
+static const struct {
 	const char *text;
-	size_t length;
+	enum object_kind kind;
+	uint32_t flags;
+} suffixes[] = {
+	{ "_[k]", OBJECT_KERNEL },
+	{ "_[j]", OBJECT_JIT },
+	{ "_[i]", OBJECT_JIT, FRAME_INLINED },
+	{ "_[w]", OBJECT_USER, FRAME_WAKER },
+	{ "_[0]", OBJECT_JIT, FRAME_JAVA | FRAME_INTERPRETED },
+	{ "_[1]", OBJECT_JIT, FRAME_JAVA },
 };
-
-static bool is_blank(char character)
-{
-	return character == ' ' || character == '\t';
-}
-
-static struct span trimmed(struct span span)
-{
-	while (span.length && is_blank(span.text[span.length - 1]))
-		span.length--;
-	for (; span.length && is_blank(*span.text); span.length--)
-		span.text++;
-	return span;
-}
 
 /* Takes the number, and the blanks before it, off the end of a line that has more than that. */
 static bool take_count(struct span *line, double *count)
@@ -56,163 +51,142 @@ static bool take_count(struct span *line, double *count)
 	if (*end || strspn(digits, "0123456789.eE+-") < length ||
 	    !(*count >= 0 && *count <= MAX_COUNT))
 		return false;
-	*line = trimmed((struct span){ line->text, start });
+	*line = span_trimmed((struct span){ line->text, start });
 	return true;
 }
 
-static uint32_t intern_frame(struct profile *profile, struct span name)
+bool folded_is_line(struct span line)
 {
-	struct object object = { .kind = OBJECT_USER };
+	line = span_trimmed(line);
+	return take_count(&line, &(double){ 0 });
+}
+
+/* A thread's name may begin with '#', so only a line that is no stack is a comment. */
+static bool is_comment(struct span line)
+{
+	return !line.length || (*line.text == '#' &&
+				!(memchr(line.text, ';', line.length) && folded_is_line(line)));
+}
+
+/* A name may end in a number too, so it takes every line to show that these are two counts. */
+static bool has_two_counts(struct stream *stream)
+{
+	struct lines lines = lines_preview(stream);
+	size_t seen = 0;
+	struct span line;
+
+	while (lines_next(&lines, &line)) {
+		line = span_trimmed(line);
+		if (is_comment(line) || !take_count(&line, &(double){ 0 }))
+			continue;
+		if (!folded_is_line(line))
+			return false;
+		seen++;
+	}
+	return seen > 1;
+}
+
+static uint32_t describe_frame(struct intake *intake, struct span name)
+{
+	struct profile *profile = intake->profile;
 	struct frame frame = { 0 };
 
-	if (name.length > 4) {
-		const char *suffix = name.text + name.length - 4;
-
-		if (!memcmp(suffix, "_[k]", 4))
-			object.kind = OBJECT_KERNEL;
-		else if (!memcmp(suffix, "_[j]", 4))
-			object.kind = OBJECT_JIT;
+	for (size_t i = 0; i < COUNT_OF(suffixes) && !intake->folding; i++) {
+		if (name.length > SUFFIX_BYTES && span_ends_with(name, suffixes[i].text)) {
+			name.length -= SUFFIX_BYTES;
+			frame.flags = suffixes[i].flags;
+			frame.object = table_intern(&profile->objects,
+						    &(struct object){ .kind = suffixes[i].kind });
+			break;
+		}
 	}
-	if (object.kind != OBJECT_USER) {
-		name.length -= 4;
-		frame.object = table_intern(&profile->objects, &object);
-	}
-	frame.name = string_table_intern_bytes(&profile->strings, name.text, name.length);
+	frame.name = intake_string(intake, name);
 	return table_intern(&profile->frames, &frame);
 }
 
-static void add_stack(struct reader *reader, struct span frames, double count)
+/* Lines are mostly sorted, so each begins much as the last did. Returns where it goes on. */
+static size_t reuse_last_line(struct reader *reader, struct span frames)
 {
-	struct sample sample = { .weight = count };
-	const char *next = frames.text, *end = next + frames.length;
+	size_t kept = 0, start = 0;
 
-	while (next < end) {
-		const char *semicolon = memchr(next, ';', end - next);
-		struct span name = { next, (semicolon ? semicolon : end) - next };
+	for (; kept < reader->steps.count; start = reader->steps.items[kept++].end) {
+		size_t end = reader->steps.items[kept].end;
 
-		if (name.length)
-			sample.stack = profile_push_frame(reader->profile, sample.stack,
-							  intern_frame(reader->profile, name));
-		next = semicolon ? semicolon + 1 : end;
+		if (end > MIN(frames.length, reader->last_line.count) ||
+		    memcmp(frames.text + start, reader->last_line.items + start, end - start) != 0)
+			break;
 	}
-	reader->sink.add(reader->sink.context, &sample);
+	reader->steps.count = kept;
+	reader->last_line.count = start;
+	bytes_append(&reader->last_line, frames.text + start, frames.length - start);
+	return start;
 }
 
-/* "	ffffffff8104f45a native_write_msr+0xa ([kernel.kallsyms])" */
-static bool is_perf_frame(struct span line)
+static uint32_t read_stack(struct reader *reader, struct span frames)
 {
-	size_t digits = 0;
+	size_t start = reuse_last_line(reader, frames);
+	uint32_t stack = start ? reader->steps.items[reader->steps.count - 1].stack : 0;
 
-	while (digits < line.length && isxdigit((unsigned char)line.text[digits]))
-		digits++;
-	return digits && digits < line.length && line.text[digits] == ' ' &&
-	       line.text[line.length - 1] == ')';
+	while (start < frames.length) {
+		const char *semicolon = memchr(frames.text + start, ';', frames.length - start);
+		struct span name =
+			span_between(frames.text + start, semicolon ? semicolon : span_end(frames));
+
+		if (name.length) {
+			uint32_t *frame =
+				ids_at(&reader->frames, intake_string(reader->intake, name));
+
+			if (!*frame)
+				*frame = describe_frame(reader->intake, name);
+			stack = profile_push_frame(reader->intake->profile, stack, *frame);
+		}
+		start += name.length + 1;
+		array_push(&reader->steps, (struct step){ start, stack });
+	}
+	return stack;
 }
 
 static void read_line(struct reader *reader, struct span line)
 {
-	struct span frames;
-	double count, other;
+	struct intake *intake = reader->intake;
+	struct sample sample = { 0 }, before = { 0 };
+	struct span frames = line;
 
-	line = trimmed(line);
-	frames = line;
-	/* A thread's name may begin with '#', so only a line that is no stack is a comment. */
-	if (!line.length || (*line.text == '#' && !memchr(line.text, ';', line.length)))
-		return;
-	if (take_count(&frames, &count) && !memchr(line.text, '\0', line.length)) {
-		add_stack(reader, frames, count);
+	if (!take_count(&frames, &sample.weight) || memchr(line.text, '\0', line.length)) {
+		lines_complain(&reader->lines, line, "doesn't end in a count");
+	} else if (reader->has_two_counts && !take_count(&frames, &before.weight)) {
+		lines_complain(&reader->lines, line, "has one count where the others have two");
+	} else {
+		sample.stack = before.stack = read_stack(reader, frames);
+		if (reader->has_two_counts)
+			intake->before.add(intake->before.context, &before);
+		intake_add(intake, &sample);
 		reader->good_lines++;
-		reader->two_count_lines += take_count(&frames, &other);
-	} else if (*line.text != '#') {
-		reader->perf_frame_lines += is_perf_frame(line);
-		if (++reader->bad_lines <= NAMED_BAD_LINES)
-			notes_add(&reader->bad_line_notes,
-				  "%s:%" PRIu64 ": left out, as it doesn't end in a count: %.*s",
-				  reader->stream->name, reader->line_number,
-				  (int)MIN(line.length, 60), line.text);
 	}
 }
 
-/* Returns the length of the next line, which ends at LF, CR or the stream's end. */
-static size_t buffer_line(struct stream *stream, size_t *buffered)
+struct error *folded_read(struct intake *intake)
 {
-	size_t length = 0;
+	struct reader reader = { intake, { intake->stream }, has_two_counts(intake->stream) };
+	const char *name = intake->stream->name;
+	struct error *error = NULL;
+	struct span line;
 
-	while ((*buffered = stream_fill(stream, length + 2)) > length &&
-	       length <= FOLDED_MAX_LINE_BYTES) {
-		const uint8_t *bytes = stream_bytes(stream);
-
-		while (length < *buffered && bytes[length] != '\n' && bytes[length] != '\r')
-			length++;
-		if (length < *buffered) {
-			*buffered = stream_fill(stream, length + 2);
-			break;
-		}
-	}
-	return length;
-}
-
-static struct error *read_lines(struct reader *reader)
-{
-	struct stream *stream = reader->stream;
-
-	for (;;) {
-		size_t buffered, length = buffer_line(stream, &buffered);
-		const char *text = (const char *)stream_bytes(stream);
-		/* Files that were joined have a mark each. */
-		size_t mark = length >= 3 && !memcmp(text, BYTE_ORDER_MARK, 3) ? 3 : 0;
-
-		if (!buffered)
-			return NULL;
-		reader->line_number++;
-		if (length > FOLDED_MAX_LINE_BYTES)
-			return error_create("%s:%" PRIu64
-					    ": the line is longer than the limit of %s",
-					    stream->name, reader->line_number,
-					    text_bytes(FOLDED_MAX_LINE_BYTES).text);
-		read_line(reader, (struct span){ text + mark, length - mark });
-		if (buffered >= length + 2 && !memcmp(text + length, "\r\n", 2))
-			length++;
-		stream_skip(stream, MIN(length + 1, buffered));
-	}
-}
-
-static struct error *judge(const struct reader *reader)
-{
-	const char *name = reader->stream->name;
-
-	if (reader->perf_frame_lines > reader->good_lines)
+	if (reader.has_two_counts && !intake->before.add)
 		return error_advise(
-			error_create("%s looks like the output of perf script, not folded stacks",
-				     name),
-			"fold it with stackcollapse-perf.pl first");
-	if (reader->bad_lines > reader->good_lines)
-		return error_advise(error_create("%s is neither a recording nor folded stacks: %s",
-						 name, reader->bad_line_notes.lines.items[0]),
-				    "a line of folded stacks reads: main;parse;read 12");
-	if (reader->good_lines > 1 && reader->two_count_lines == reader->good_lines)
-		return error_advise(
-			error_create("every line of %s has two counts, as for a differential graph",
-				     name),
-			"keep one count on each line");
-	return NULL;
-}
-
-struct error *folded_read(struct stream *stream, struct profile *profile, struct sample_sink sink,
-			  struct notes *warnings)
-{
-	struct reader reader = { .stream = stream, .profile = profile, .sink = sink };
-	struct error *error = read_lines(&reader);
-
-	if (!error)
-		error = judge(&reader);
-	if (!error) {
-		array_for_each(line, &reader.bad_line_notes.lines)
-			notes_add(warnings, "%s", *line);
-		if (reader.bad_lines > NAMED_BAD_LINES)
-			notes_add(warnings, "%s: %" PRIu64 " lines were left out in all",
-				  stream->name, reader.bad_lines);
-	}
-	notes_deinit(&reader.bad_line_notes);
-	return error;
+			error_create("every line of %s has two counts, for before and after", name),
+			"give it to ksampler diff, or draw it as an SVG with ksampler flamegraph");
+	intake->is_text = true;
+	while (lines_next(&reader.lines, &line))
+		if (!is_comment(span_trimmed(line)))
+			read_line(&reader, span_trimmed(line));
+	if (reader.lines.bad > reader.good_lines)
+		error = error_advise(error_create("%s is text, but neither folded stacks nor the "
+						  "output of perf script: %s",
+						  name, reader.lines.complaints.lines.items[0]),
+				     "a line of folded stacks reads: main;parse;read 12");
+	array_deinit(&reader.frames);
+	array_deinit(&reader.last_line);
+	array_deinit(&reader.steps);
+	return error_first(lines_finish(&reader.lines, error ? NULL : intake->warnings), error);
 }

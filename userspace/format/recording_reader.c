@@ -26,6 +26,7 @@ struct reader {
 	uint64_t generation;
 	id_array maps[MAP_COUNT]; /* from the file's ids to the profile's */
 	struct table late_names;  /* by ticket, with the profile's ids */
+	uint64_t ticket_base;	  /* keeps tickets apart from those of earlier inputs */
 	uint64_t missing_ids;
 	uint64_t time;
 	uint64_t sound_batches;
@@ -80,6 +81,14 @@ static uint32_t string_or_none(const struct reader *reader, uint64_t id)
 	return string == MISSING ? 0 : string;
 }
 
+static uint64_t ticket_of(struct reader *reader, uint64_t number)
+{
+	uint64_t ticket = number ? reader->ticket_base + number : 0;
+
+	reader->profile->last_ticket = MAX(reader->profile->last_ticket, ticket);
+	return ticket;
+}
+
 static uint32_t read_object(struct reader *reader, uint64_t id, const uint64_t *row)
 {
 	struct object object = { name_of(reader, row[OBJECT_PATH]),
@@ -98,7 +107,7 @@ static uint32_t read_frame(struct reader *reader, uint64_t id, const uint64_t *r
 		.source = string_or_none(reader, row[FRAME_SOURCE]),
 		.line = row[FRAME_LINE],
 		.flags = row[FRAME_FLAGS],
-		.ticket = row[FRAME_TICKET],
+		.ticket = ticket_of(reader, row[FRAME_TICKET]),
 	};
 
 	if (frame.object == MISSING)
@@ -109,30 +118,21 @@ static uint32_t read_frame(struct reader *reader, uint64_t id, const uint64_t *r
 
 static uint32_t read_late_name(struct reader *reader, uint64_t id, const uint64_t *row)
 {
-	struct late_name late = { row[LATE_TICKET], row[LATE_FUNCTION],
+	struct late_name late = { ticket_of(reader, row[LATE_TICKET]), row[LATE_FUNCTION],
 				  look_up(reader, OBJECTS, row[LATE_OBJECT]),
 				  string_or_none(reader, row[LATE_NAME]) };
-	struct table *names = &reader->late_names;
 
 	if (late.object == MISSING)
 		late.name = 0;
 	if (late.ticket)
-		*(struct late_name *)table_row(names, table_intern(names, &late)) = late;
+		late_names_set(&reader->late_names, &late);
 	return 0;
 }
 
 /* Keeps every frame, so that table_retain() indexes them anew under the ids that they have. */
 static bool apply_late_name(void *row, void *context)
 {
-	const struct table *names = context;
-	struct frame *frame = row;
-	const struct late_name *late = table_row(names, table_find(names, &frame->ticket));
-
-	if (late->name) {
-		frame->object = late->object;
-		frame->name = late->name;
-		frame->function = MIN(late->function, frame->offset);
-	}
+	*(struct frame *)row = profile_frame_renamed(row, context);
 	return true;
 }
 
@@ -364,13 +364,15 @@ static void warn(const struct reader *reader, struct notes *warnings)
 struct error *recording_read(struct stream *stream, struct profile *profile,
 			     struct sample_sink sink, struct notes *warnings)
 {
-	struct reader reader = { .profile = profile, .sink = sink };
+	struct reader reader = { .profile = profile,
+				 .sink = sink,
+				 .ticket_base = profile->last_ticket };
 	struct error *error = chunk_reader_init(&reader.chunks, stream);
 
 	if (error)
 		return error;
-	profile->is_recording = true;
-	table_init(&reader.late_names, sizeof(struct late_name), sizeof(uint64_t));
+	profile->facts.traits = TRAITS_OF_RECORDINGS;
+	late_names_init(&reader.late_names);
 	start_generation(&reader, 0);
 	while (chunk_read(&reader.chunks)) {
 		if (reader.chunks.kind != CHUNK_BATCH)

@@ -44,13 +44,6 @@ bool recording_writer_is_full(const struct recording_writer *writer)
 			FULL_STRING_BYTES);
 }
 
-static void put_varint(byte_array *out, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		array_push(out, value | 0x80);
-	array_push(out, value);
-}
-
 static void put_string(byte_array *out, const char *text)
 {
 	bytes_append(out, text, strlen(text) + 1);
@@ -59,8 +52,8 @@ static void put_string(byte_array *out, const char *text)
 /* Moves a section's body into the batch. */
 static void put_section(byte_array *batch, enum section section, byte_array *body)
 {
-	put_varint(batch, section);
-	put_varint(batch, body->count);
+	bytes_append_varint(batch, section);
+	bytes_append_varint(batch, body->count);
 	bytes_append(batch, body->items, body->count);
 	array_deinit(body);
 }
@@ -77,7 +70,7 @@ static void put_facts(byte_array *batch, const struct facts *facts)
 	put_section(batch, SECTION_TEXT_FACTS, &body);
 	for (size_t i = 0; i < NUMBER_FACT_COUNT; i++) {
 		put_string(&body, number_fact_keys[i]);
-		put_varint(&body, facts->numbers[i]);
+		bytes_append_varint(&body, facts->numbers[i]);
 	}
 	put_section(batch, SECTION_NUMBER_FACTS, &body);
 }
@@ -95,7 +88,7 @@ static void put_strings(byte_array *batch, const struct string_table *strings, u
 {
 	byte_array body = { 0 };
 
-	put_varint(&body, *next);
+	bytes_append_varint(&body, *next);
 	while (*next < strings->starts.count)
 		put_string(&body, string_table_text(strings, (*next)++));
 	put_section(batch, SECTION_STRINGS, &body);
@@ -180,15 +173,15 @@ static void put_table(const struct recording_writer *writer, byte_array *batch,
 	byte_array body = { 0 }, values[MAX_COLUMNS] = { { 0 } };
 	uint64_t row[MAX_COLUMNS];
 
-	put_varint(&body, *next);
-	put_varint(&body, end - *next);
+	bytes_append_varint(&body, *next);
+	bytes_append_varint(&body, end - *next);
 	for (; *next < end; ++*next) {
 		fill(writer, *next, row);
 		for (size_t i = 0; i < columns; i++)
-			put_varint(&values[i], row[i]);
+			bytes_append_varint(&values[i], row[i]);
 	}
 	for (size_t i = 0; i < columns; i++) {
-		put_varint(&body, values[i].count);
+		bytes_append_varint(&body, values[i].count);
 		bytes_append(&body, values[i].items, values[i].count);
 		array_deinit(&values[i]);
 	}
@@ -204,7 +197,7 @@ bool recording_writer_flush(struct recording_writer *writer)
 
 	if (writer->generation != profile->generation)
 		start_generation(writer);
-	put_varint(&generation, writer->generation);
+	bytes_append_varint(&generation, writer->generation);
 	put_section(&batch, SECTION_GENERATION, &generation);
 	put_facts(&batch, &profile->facts);
 	put_notes(&batch, &profile->facts.notes, &writer->notes_written);

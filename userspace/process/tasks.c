@@ -11,6 +11,7 @@ void tasks_init(struct tasks *tasks)
 	table_init(&tasks->threads, sizeof(struct task), sizeof(uint32_t));
 	tasks->epoch = 1;
 	tasks->last_serial = 0;
+	tasks->is_past = false;
 }
 
 void tasks_deinit(struct tasks *tasks)
@@ -28,6 +29,7 @@ static struct process *process_of(struct tasks *tasks, uint32_t pid)
 
 	if (!process->serial)
 		process->serial = ++tasks->last_serial;
+	process->is_past = tasks->is_past;
 	return process;
 }
 
@@ -66,7 +68,7 @@ struct process *tasks_process(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
 	struct process *process = process_of(tasks, pid);
 
-	if (process->epoch != tasks->epoch) {
+	if (process->epoch != tasks->epoch && !tasks->is_past) {
 		process->epoch = tasks->epoch;
 		proc_read_name(pid, pid, process->name);
 		read_mappings(process, tid);
@@ -78,7 +80,7 @@ const char *tasks_thread_name(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
 	struct task *thread = thread_of(tasks, pid, tid);
 
-	if (thread->epoch != tasks->epoch) {
+	if (thread->epoch != tasks->epoch && !tasks->is_past) {
 		thread->epoch = tasks->epoch;
 		proc_read_name(pid, tid, thread->name);
 	}

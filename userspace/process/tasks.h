@@ -41,6 +41,7 @@ struct tasks {
 	struct table threads;
 	uint32_t epoch;
 	uint64_t last_serial;
+	bool is_past; /* they come from a file, so /proc is never read */
 };
 
 void tasks_init(struct tasks *tasks);

@@ -4,178 +4,282 @@
 #include "base/text.h"
 #include "profile/summary.h"
 
-struct cached_id {
-	uint32_t key;
-	uint32_t value;
+struct known_frame {
+	uint32_t label;
+	uint16_t kind;
+	bool is_hidden;
 };
 
-struct stack_node {
-	uint32_t base; /* the node that the whole stack stands on */
-	uint32_t stack;
+/* Where a stack last led, and the node that the whole of it then stood on. */
+struct known_stack {
+	uint32_t base;
 	uint32_t node;
 };
 
-struct tally {
-	uint32_t stack;
-	uint32_t thread_name;
-	uint16_t has_thread;
-	uint16_t is_cut;
-	uint32_t wait;
-	double weight;
+struct placed_tally {
+	uint32_t base;
+	uint32_t tally;
 };
 
-void call_tree_init(struct call_tree *tree, const struct profile *profile, bool with_idle)
-{
-	*tree = (struct call_tree){ .profile = profile, .with_idle = with_idle };
-	string_table_init(&tree->labels);
-	table_init(&tree->nodes, sizeof(struct node),
-		   offsetof(struct node, kind) + sizeof(uint32_t));
-	table_init(&tree->tallies, sizeof(struct tally), offsetof(struct tally, weight));
-	table_init(&tree->thread_nodes, sizeof(struct cached_id), sizeof(uint32_t));
-	table_init(&tree->frame_labels, sizeof(struct cached_id), sizeof(uint32_t));
-	table_init(&tree->stack_nodes, sizeof(struct stack_node),
-		   offsetof(struct stack_node, node));
-}
+struct builder {
+	struct call_tree *tree;
+	const struct profile *profile;
+	const struct tree_style *style;
+	struct table late_names;
+	struct known_frame *frames;
+	struct known_stack *stacks;
+	float *stack_weights; /* NULL unless there are methods with more than one kind */
+	id_array group_nodes;
+	id_array pending;
+};
 
-void call_tree_deinit(struct call_tree *tree)
+static uint32_t intern_text(struct call_tree *tree, const char *name)
 {
-	string_table_deinit(&tree->labels);
-	table_deinit(&tree->nodes);
-	table_deinit(&tree->tallies);
-	table_deinit(&tree->thread_nodes);
-	table_deinit(&tree->frame_labels);
-	table_deinit(&tree->stack_nodes);
-	array_deinit(&tree->pending);
-}
+	AUTO_FREE char *text = text_clean(name);
 
-static uint32_t intern_label(struct call_tree *tree, const char *name)
-{
-	AUTO_FREE char *label = text_clean(*name ? name : "[unknown]");
-
-	for (char *semicolon = label; (semicolon = strchr(semicolon, ';'));)
+	for (char *semicolon = text; (semicolon = strchr(semicolon, ';'));)
 		*semicolon = ':';
-	return string_table_intern(&tree->labels, label);
+	return string_table_intern(&tree->texts, text);
 }
 
-static uint32_t child(struct call_tree *tree, uint32_t parent, uint32_t label, enum node_kind kind)
+static uint32_t child(struct call_tree *tree, uint32_t parent, uint32_t label, enum node_kind kind,
+		      float weight)
 {
-	return table_intern(&tree->nodes, &(struct node){ parent, label, kind });
+	uint32_t id = table_intern(&tree->nodes, &(struct node){ parent, label });
+	struct node *node = table_row(&tree->nodes, id);
+
+	node->lead += node->kind == kind ? weight : -weight;
+	if (node->lead <= 0) {
+		node->kind = kind;
+		node->lead = -node->lead;
+	}
+	return id;
 }
 
-static struct cached_id *cached(struct table *cache, uint32_t key)
+static uint32_t named_child(struct call_tree *tree, uint32_t parent, const char *name,
+			    enum node_kind kind)
 {
-	return table_row(cache, table_intern(cache, &key));
+	struct label label = { intern_text(tree, name), kind };
+
+	return child(tree, parent, table_intern(&tree->labels, &label), kind, 0);
 }
 
-static uint32_t thread_node(struct call_tree *tree, uint32_t name)
+static char *name_thread(const struct builder *builder, const struct thread *thread)
 {
-	struct cached_id *node = cached(&tree->thread_nodes, name);
+	const char *name =
+		thread->name ? profile_string(builder->profile, thread->name) : "[unknown]";
+	AUTO_FREE char *pid = thread->pid ? string_format("%u", thread->pid) : string_copy("?");
 
-	if (!node->value)
-		node->value =
-			child(tree, 0, intern_label(tree, profile_string(tree->profile, name)),
-			      NODE_THREAD);
-	return node->value;
+	if (builder->style->with_tid)
+		return string_format("%s-%s/%u", name, pid, thread->tid);
+	return builder->style->with_pid ? string_format("%s-%s", name, pid) : string_copy(name);
+}
+
+static uint32_t base_of(struct builder *builder, const struct tally *tally)
+{
+	const struct tree_style *style = builder->style;
+	struct call_tree *tree = builder->tree;
+	uint32_t group = style->group_of ? style->group_of(tally, style->context) : tally->thread;
+	uint32_t *node = ids_at(&builder->group_nodes, group);
+
+	if (style->group_of && !group)
+		return NO_LEAF;
+	if (group && !*node) {
+		AUTO_FREE char *name =
+			style->group_of ?
+				style->name_group(group, style->context) :
+				name_thread(builder, profile_thread(builder->profile, group));
+		struct label label = { intern_text(tree, name), NODE_THREAD,
+				       .source = style->group_of ? group : 0 };
+
+		*node = child(tree, 0, table_intern(&tree->labels, &label), NODE_THREAD, 0);
+	}
+	return tally->cut ? named_child(tree, *node, CALL_TREE_TRUNCATED, NODE_TRUNCATED) : *node;
 }
 
 static enum node_kind kind_of(const struct profile *profile, const struct frame *frame)
 {
+	if (frame->flags & FRAME_WAKER)
+		return NODE_WAKER;
 	switch (profile_object(profile, frame->object)->kind) {
 	case OBJECT_KERNEL:
 		return NODE_KERNEL;
 	case OBJECT_JIT:
-		return NODE_JIT;
+		if (frame->flags & FRAME_INTERPRETED)
+			return NODE_INTERPRETED;
+		return frame->flags & FRAME_INLINED ? NODE_INLINED : NODE_JIT;
 	default:
+		if (!strcmp(profile_string(profile, frame->name), CALL_TREE_TRUNCATED))
+			return NODE_TRUNCATED;
 		return frame->name ? NODE_USER : NODE_UNNAMED;
 	}
 }
 
-static char *label_of(const struct call_tree *tree, uint32_t id)
+static const char *mark_of(const struct tree_style *style, enum node_kind kind)
 {
-	const struct frame *frame = profile_frame(tree->profile, id);
-	AUTO_FREE char *name = profile_frame_label(tree->profile, id);
-
-	if (!tree->with_lines || !frame->line)
-		return string_copy(name);
-	return string_format("%s (%s:%u)", name,
-			     basename(profile_string(tree->profile, frame->source)), frame->line);
+	if (style->mark_kernel && kind == NODE_KERNEL)
+		return "_[k]";
+	if (style->mark_jit && kind == NODE_JIT)
+		return "_[j]";
+	return style->mark_jit && kind == NODE_INLINED ? "_[i]" : "";
 }
 
-static uint32_t frame_node(struct call_tree *tree, uint32_t parent, uint32_t frame)
+static struct known_frame describe_frame(struct builder *builder, uint32_t id)
 {
-	struct cached_id *label = cached(&tree->frame_labels, frame);
+	const struct profile *profile = builder->profile;
+	const struct tree_style *style = builder->style;
+	struct call_tree *tree = builder->tree;
+	struct frame frame =
+		profile_frame_renamed(profile_frame(profile, id), &builder->late_names);
+	enum node_kind kind = kind_of(profile, &frame);
+	struct label label = { .kind = kind == NODE_INLINED || kind == NODE_INTERPRETED ? NODE_JIT :
+											  kind };
+	AUTO_FREE char *name = profile_label(profile, &frame);
+	AUTO_FREE char *source =
+		frame.line ? string_format("%s:%u", basename(profile_string(profile, frame.source)),
+					   frame.line) :
+			     NULL;
+	AUTO_FREE char *text =
+		source && style->with_lines ?
+			string_format("%s (%s)%s", name, source, mark_of(style, kind)) :
+			string_format("%s%s", name, mark_of(style, kind));
 
-	if (!label->value) {
-		AUTO_FREE char *name = label_of(tree, frame);
-
-		label->value = intern_label(tree, name);
-	}
-	return child(tree, parent, label->value,
-		     kind_of(tree->profile, profile_frame(tree->profile, frame)));
+	label.text = intern_text(tree, text);
+	if (style->by_object)
+		label.object = intern_text(
+			tree, basename(profile_string(
+				      profile, profile_object(profile, frame.object)->path)));
+	if (style->by_source && source)
+		label.source = intern_text(tree, source);
+	tree->has_java |= frame.flags & FRAME_JAVA;
+	return (struct known_frame){ table_intern(&tree->labels, &label), kind,
+				     style->hides_inlined &&
+					     profile_is_inlined_call(profile, &frame) };
 }
 
 /* Goes outwards to the longest stack that has been seen on this base, and builds from there. */
-static uint32_t stack_node(struct call_tree *tree, uint32_t base, uint32_t stack)
+static uint32_t stack_node(struct builder *builder, uint32_t base, uint32_t stack)
 {
-	struct table *known = &tree->stack_nodes;
 	uint32_t node = base;
 
-	for (; stack; stack = profile_stack(tree->profile, stack)->caller) {
-		uint32_t id = table_intern(known, &(struct stack_node){ base, stack });
-		const struct stack_node *row = table_row(known, id);
-
-		if (row->node) {
-			node = row->node;
+	for (; stack; stack = profile_stack(builder->profile, stack)->caller) {
+		if (builder->stacks[stack].node && builder->stacks[stack].base == base) {
+			node = builder->stacks[stack].node;
 			break;
 		}
-		array_push(&tree->pending, id);
+		array_push(&builder->pending, stack);
 	}
-	while (tree->pending.count) {
-		struct stack_node *row =
-			table_row(known, tree->pending.items[--tree->pending.count]);
+	while (builder->pending.count) {
+		uint32_t id = builder->pending.items[--builder->pending.count];
+		uint32_t frame = profile_stack(builder->profile, id)->frame;
+		struct known_frame *known = &builder->frames[frame];
 
-		node = frame_node(tree, node, profile_stack(tree->profile, row->stack)->frame);
-		row->node = node;
+		if (!known->label)
+			*known = describe_frame(builder, frame);
+		if (!known->is_hidden)
+			node = child(builder->tree, node, known->label, known->kind,
+				     builder->stack_weights ? builder->stack_weights[id] : 0);
+		builder->stacks[id] = (struct known_stack){ base, node };
 	}
 	return node;
 }
 
-static uint32_t wait_node(struct call_tree *tree, uint32_t parent, enum wait_kind kind)
+static float *weigh_stacks(const struct tallies *tallies)
 {
-	AUTO_FREE char *label = string_format("[%s]", wait_descriptions[kind].words);
+	const struct profile *profile = tallies->profile;
+	bool has_jit = false;
+	float *weights;
 
-	return child(tree, parent, string_table_intern(&tree->labels, label), NODE_WAIT);
+	for (uint32_t id = 1; id < profile->objects.count; id++)
+		has_jit |= profile_object(profile, id)->kind == OBJECT_JIT;
+	if (!has_jit)
+		return NULL;
+	weights = memory_zeroed(profile->stacks.count, sizeof(float));
+	tallies_for_each(tally, tallies)
+		weights[tally->stack] += (float)tally->weight;
+	for (uint32_t id = profile->stacks.count - 1; id; id--)
+		weights[profile_stack(profile, id)->caller] += weights[id];
+	return weights;
 }
 
-void call_tree_add(void *context, const struct sample *sample)
+/* Returns the tallies, to be freed, with those of each base together, and then zeroes. */
+static struct placed_tally *place_tallies(struct builder *builder, const struct tallies *tallies)
 {
-	struct call_tree *tree = context;
-	struct tally key = { sample->stack, profile_thread(tree->profile, sample->thread)->name,
-			     sample->thread != 0, sample->cut != CUT_NONE, sample->wait };
-	struct tally *tally;
+	uint32_t count = tallies->rows.count, *bases = builder->tree->leaves;
+	struct placed_tally *placed = memory_zeroed(count, sizeof(*placed));
+	AUTO_FREE uint32_t *starts = NULL;
 
-	if (sample->flags & SAMPLE_IDLE && !tree->with_idle &&
-	    !tree->profile->facts.numbers[FACT_SHOW_IDLE])
-		return;
-	tally = table_row(&tree->tallies, table_intern(&tree->tallies, &key));
-	tally->weight += sample->weight;
-	tree->total += sample->weight;
+	for (uint32_t id = 1; id < count; id++)
+		bases[id] = base_of(builder, tallies_row(tallies, id));
+	starts = memory_zeroed(builder->tree->nodes.count + 1, sizeof(uint32_t));
+	for (uint32_t id = 1; id < count; id++)
+		if (bases[id] != NO_LEAF)
+			starts[bases[id] + 1]++;
+	for (uint32_t base = 1; base < builder->tree->nodes.count; base++)
+		starts[base] += starts[base - 1];
+	for (uint32_t id = 1; id < count; id++)
+		if (bases[id] != NO_LEAF)
+			placed[starts[bases[id]]++] = (struct placed_tally){ bases[id], id };
+	return placed;
 }
 
-void call_tree_finish(struct call_tree *tree)
+static void add_tallies(struct builder *builder, const struct tallies *tallies)
 {
-	for (uint32_t id = 1; id < tree->tallies.count; id++) {
-		const struct tally *tally = table_row(&tree->tallies, id);
-		uint32_t node = tally->has_thread ? thread_node(tree, tally->thread_name) : 0;
+	struct call_tree *tree = builder->tree;
+	AUTO_FREE struct placed_tally *placed = place_tallies(builder, tallies);
 
-		if (tally->is_cut)
-			node = child(tree, node,
-				     string_table_intern(&tree->labels, CALL_TREE_TRUNCATED),
-				     NODE_TRUNCATED);
-		node = stack_node(tree, node, tally->stack);
-		if (tally->wait)
-			node = wait_node(tree, node, tally->wait);
-		((struct node *)table_row(&tree->nodes, node))->self += tally->weight;
+	for (uint32_t i = 0; placed[i].tally; i++) {
+		const struct tally *tally = tallies_row(tallies, placed[i].tally);
+		uint32_t node = stack_node(builder, placed[i].base, tally->stack);
+
+		if (tally->wait) {
+			AUTO_FREE char *name =
+				string_format("[%s]", wait_descriptions[tally->wait].words);
+
+			node = named_child(tree, node, name, NODE_WAIT);
+		}
+		tree->leaves[placed[i].tally] = node;
+		if (!tally->is_before) {
+			((struct node *)table_row(&tree->nodes, node))->self += tally->weight;
+			tree->total += tally->weight;
+		}
 	}
-	table_clear(&tree->tallies);
+}
+
+void call_tree_init(struct call_tree *tree, const struct tallies *tallies,
+		    const struct tree_style *style)
+{
+	const struct profile *profile = tallies->profile;
+	AUTO_FREE struct known_frame *frames =
+		memory_zeroed(profile->frames.count, sizeof(*frames));
+	AUTO_FREE struct known_stack *stacks =
+		memory_zeroed(profile->stacks.count, sizeof(*stacks));
+	AUTO_FREE float *weights = weigh_stacks(tallies);
+	struct builder builder = {
+		tree, profile, style, .frames = frames, .stacks = stacks, .stack_weights = weights
+	};
+
+	*tree = (struct call_tree){ .leaves =
+					    memory_zeroed(tallies->rows.count, sizeof(uint32_t)) };
+	string_table_init(&tree->texts);
+	table_init(&tree->labels, sizeof(struct label), sizeof(struct label));
+	table_init(&tree->nodes, sizeof(struct node), offsetof(struct node, kind));
+	((struct node *)table_row(&tree->nodes, 0))->kind = NODE_THREAD;
+	late_names_init(&builder.late_names);
+	array_for_each(late, &profile->late_names)
+		late_names_set(&builder.late_names, late);
+
+	add_tallies(&builder, tallies);
+	table_drop_index(&tree->nodes);
+	table_deinit(&builder.late_names);
+	array_deinit(&builder.group_nodes);
+	array_deinit(&builder.pending);
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+	string_table_deinit(&tree->texts);
+	table_deinit(&tree->labels);
+	table_deinit(&tree->nodes);
+	free(tree->leaves);
 }

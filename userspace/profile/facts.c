@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "profile/facts.h"
 
+#include "base/text.h"
+
 const char *const unit_names[UNIT_COUNT] = { "samples", "events", "microseconds" };
 
 const char *const text_fact_keys[TEXT_FACT_COUNT] = {
@@ -9,6 +11,7 @@ const char *const text_fact_keys[TEXT_FACT_COUNT] = {
 	[FACT_TARGET] = "target",     [FACT_CPUS] = "cpus",
 	[FACT_HOST] = "host",	      [FACT_KERNEL] = "kernel",
 	[FACT_RECORDER] = "recorder", [FACT_DISTRIBUTION] = "distribution",
+	[FACT_SOCKETS] = "sockets",
 };
 
 const char *const number_fact_keys[NUMBER_FACT_COUNT] = {
@@ -43,7 +46,56 @@ void facts_deinit(struct facts *facts)
 enum unit facts_unit(const struct facts *facts)
 {
 	for (size_t unit = 0; unit < UNIT_COUNT; unit++)
-		if (!strcmp(facts_text(facts, FACT_UNIT), unit_names[unit]))
+		if (!strcmp(facts_unit_name(facts), unit_names[unit]))
 			return unit;
-	return UNIT_SAMPLES;
+	return UNIT_EVENTS;
+}
+
+const char *facts_unit_name(const struct facts *facts)
+{
+	return *facts_text(facts, FACT_UNIT) ? facts->texts[FACT_UNIT] : unit_names[UNIT_SAMPLES];
+}
+
+const char *facts_measure(const struct facts *facts)
+{
+	return *facts_text(facts, FACT_EVENT) ? facts->texts[FACT_EVENT] : facts_unit_name(facts);
+}
+
+bool facts_is_clock(const struct facts *facts)
+{
+	const char *event = facts_text(facts, FACT_EVENT);
+
+	return text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock");
+}
+
+bool facts_measure_alike(const struct facts *one, const struct facts *other)
+{
+	const char *first = facts_text(one, FACT_EVENT), *second = facts_text(other, FACT_EVENT);
+
+	return !strcmp(facts_unit_name(one), facts_unit_name(other)) &&
+	       (!*first || !*second || !strcmp(first, second) ||
+		(facts_is_clock(one) && facts_is_clock(other)));
+}
+
+struct error *facts_require(const struct facts *facts, enum trait trait, const char *input,
+			    const char *option)
+{
+	static const struct {
+		enum trait trait;
+		const char *what, *remedy;
+	} lacks[] = {
+		{ TRAIT_TIMES, "times", "perf script -F +time prints them" },
+		{ TRAIT_PIDS, "process ids", "perf script -F +pid prints them" },
+		{ TRAIT_TIDS, "thread ids", "perf script -F +tid prints them" },
+		{ TRAIT_CPUS, "CPU numbers", "perf record --sample-cpu keeps them" },
+		{ TRAIT_CGROUPS, "cgroups", "perf.data and text don't" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(lacks); i++)
+		if (lacks[i].trait == trait && !(facts->traits & trait))
+			return error_advise(error_create("%s has no %s, which %s needs", input,
+							 lacks[i].what, option),
+					    "a recording by ksampler has them; %s",
+					    lacks[i].remedy);
+	return NULL;
 }

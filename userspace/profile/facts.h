@@ -3,6 +3,7 @@
 #ifndef KSAMPLER_PROFILE_FACTS_H
 #define KSAMPLER_PROFILE_FACTS_H
 
+#include "base/error.h"
 #include "base/notes.h"
 
 enum text_fact {
@@ -16,6 +17,7 @@ enum text_fact {
 	FACT_KERNEL,
 	FACT_RECORDER,
 	FACT_DISTRIBUTION, /* os-release's ID, then its ID_LIKE */
+	FACT_SOCKETS,	   /* the CPUs of each, such as "0-3;4-7" */
 	TEXT_FACT_COUNT,
 };
 
@@ -39,7 +41,7 @@ enum number_fact {
 /* What the weights of samples count. */
 enum unit {
 	UNIT_SAMPLES, /* at the base frequency */
-	UNIT_EVENTS,
+	UNIT_EVENTS,  /* or whatever else the unit's name says, such as bytes */
 	UNIT_MICROSECONDS,
 	UNIT_COUNT,
 };
@@ -50,15 +52,42 @@ extern const char *const unit_names[UNIT_COUNT];
 extern const char *const text_fact_keys[TEXT_FACT_COUNT];
 extern const char *const number_fact_keys[NUMBER_FACT_COUNT];
 
+/* What an input knows of its samples. These come from its format, and are not stored. */
+enum trait {
+	TRAIT_SAMPLES = 1 << 0, /* they come one by one, so they can be counted */
+	TRAIT_TIMES = 1 << 1,
+	TRAIT_PIDS = 1 << 2,
+	TRAIT_TIDS = 1 << 3,
+	TRAIT_CPUS = 1 << 4,
+	TRAIT_CGROUPS = 1 << 5,
+	TRAIT_CUTS = 1 << 6,	 /* which stacks miss their root, and how many samples were lost */
+	TRAIT_RECORDER = 1 << 7, /* ksampler made it */
+	TRAITS_OF_RECORDINGS = (1 << 8) - 1,
+	TRAIT_RESCALED = 1 << 8, /* inputs were taken at different rates */
+};
+
 struct facts {
 	char *texts[TEXT_FACT_COUNT];
 	uint64_t numbers[NUMBER_FACT_COUNT];
+	unsigned int traits;
 	struct notes notes; /* fallbacks, and what they leave out */
 };
 
 void facts_set_text(struct facts *facts, enum text_fact fact, const char *text);
 void facts_deinit(struct facts *facts);
 enum unit facts_unit(const struct facts *facts);
+
+/* Both are as untrusted as the facts. The second is the event's name, if there is one. */
+const char *facts_unit_name(const struct facts *facts);
+const char *facts_measure(const struct facts *facts);
+bool facts_measure_alike(const struct facts *one, const struct facts *other);
+
+/* Whether the event is a timer, whose periods are nanoseconds. */
+bool facts_is_clock(const struct facts *facts);
+
+/* Fails, in the name of the option that needs it, unless the input has the trait. */
+MUST_USE struct error *facts_require(const struct facts *facts, enum trait trait, const char *input,
+				     const char *option);
 
 static inline const char *facts_text(const struct facts *facts, enum text_fact fact)
 {

@@ -35,9 +35,8 @@ void profile_forget_ids(struct profile *profile)
 	profile->generation++;
 }
 
-char *profile_frame_label(const struct profile *profile, uint32_t id)
+char *profile_label(const struct profile *profile, const struct frame *frame)
 {
-	const struct frame *frame = profile_frame(profile, id);
 	const char *path = profile_string(profile, profile_object(profile, frame->object)->path);
 	const char *slash = strrchr(path, '/');
 
@@ -48,4 +47,41 @@ char *profile_frame_label(const struct profile *profile, uint32_t id)
 	if (!frame->function && *path == '[')
 		return string_copy(path);
 	return string_format("%s+0x%" PRIx64, slash ? slash + 1 : path, frame->function);
+}
+
+char *profile_frame_label(const struct profile *profile, uint32_t frame)
+{
+	return profile_label(profile, profile_frame(profile, frame));
+}
+
+bool profile_has_lines(const struct profile *profile)
+{
+	for (uint32_t id = 1; id < profile->frames.count; id++)
+		if (profile_frame(profile, id)->line)
+			return true;
+	return false;
+}
+
+void late_names_init(struct table *names)
+{
+	table_init(names, sizeof(struct late_name), sizeof(uint64_t));
+}
+
+void late_names_set(struct table *names, const struct late_name *late)
+{
+	*(struct late_name *)table_row(names, table_intern(names, late)) = *late;
+}
+
+struct frame profile_frame_renamed(const struct frame *frame, const struct table *late_names)
+{
+	const struct late_name *late =
+		table_row(late_names, table_find(late_names, &frame->ticket));
+	struct frame renamed = *frame;
+
+	if (late->name) {
+		renamed.object = late->object;
+		renamed.name = late->name;
+		renamed.function = MIN(late->function, frame->offset);
+	}
+	return renamed;
 }

@@ -29,6 +29,7 @@ enum frame_flag {
 	FRAME_INLINED = 1 << 0, /* into its caller, whose object, offset and function it shares */
 	FRAME_JAVA = 1 << 1,	/* a Java method, in an object of the JIT kind */
 	FRAME_INTERPRETED = 1 << 2,
+	FRAME_WAKER = 1 << 16, /* only from folded text: it is of the thread that ended a wait */
 };
 
 struct frame {
@@ -76,7 +77,6 @@ struct profile {
 	uint64_t last_ticket;
 	uint32_t generation; /* how often the ids above have been forgotten */
 	struct facts facts;
-	bool is_recording; /* else it has no facts, times or threads */
 };
 
 void profile_init(struct profile *profile);
@@ -86,7 +86,15 @@ void profile_deinit(struct profile *profile);
 void profile_forget_ids(struct profile *profile);
 
 /* Returns, to be freed, the frame's name or else its file and offset: "libc.so.6+0x27240". */
+char *profile_label(const struct profile *profile, const struct frame *frame);
 char *profile_frame_label(const struct profile *profile, uint32_t frame);
+
+bool profile_has_lines(const struct profile *profile);
+
+/* A table of late names by ticket, and a frame as the last of them has it. */
+void late_names_init(struct table *names);
+void late_names_set(struct table *names, const struct late_name *late);
+struct frame profile_frame_renamed(const struct frame *frame, const struct table *late_names);
 
 static inline const char *profile_string(const struct profile *profile, uint32_t id)
 {
@@ -111,6 +119,13 @@ static inline const struct stack *profile_stack(const struct profile *profile, u
 static inline const struct thread *profile_thread(const struct profile *profile, uint32_t id)
 {
 	return table_row(&profile->threads, id);
+}
+
+/* A JIT's inlined methods are not among these: without them its stacks would make no sense. */
+static inline bool profile_is_inlined_call(const struct profile *profile, const struct frame *frame)
+{
+	return frame->flags & FRAME_INLINED &&
+	       profile_object(profile, frame->object)->kind != OBJECT_JIT;
 }
 
 static inline uint32_t profile_push_frame(struct profile *profile, uint32_t caller, uint32_t frame)

@@ -99,7 +99,8 @@ static void load(struct binaries *binaries, struct binary *binary, int descripto
 		 const struct viewpoint *viewpoint)
 {
 	const char *path = string_table_text(&binaries->strings, binary->key.path);
-	AUTO_CLOSE int own_root = open_root(viewpoint);
+	AUTO_CLOSE int own_root =
+		viewpoint->process->is_past ? dup(binaries->past.root) : open_root(viewpoint);
 	AUTO_CLOSE int host_root = root_open(0);
 	struct binary_contents *contents = memory_zeroed(1, sizeof(*contents));
 	struct elf_file *file = &contents->file;
@@ -125,6 +126,19 @@ static void load(struct binaries *binaries, struct binary *binary, int descripto
 	binaries->bytes_held += bytes_of(contents);
 }
 
+static int open_file(const struct binaries *binaries, const struct viewpoint *viewpoint,
+		     const struct mapping *mapping, struct stat *status)
+{
+	int descriptor;
+
+	if (viewpoint->process->is_past)
+		return binaries->past.open(binaries->past.context, mapping->file, status);
+	descriptor = mapped_file_open(viewpoint->tid, mapping, status);
+	return descriptor >= 0 ?
+		       descriptor :
+		       mapped_file_open_by_lineage(&viewpoint->process->lineage, mapping, status);
+}
+
 /* Finds what is mapped, and loads it while its file is open. */
 static uint32_t open_binary(struct binaries *binaries, const struct viewpoint *viewpoint,
 			    const struct mapping *mapping)
@@ -141,9 +155,7 @@ static uint32_t open_binary(struct binaries *binaries, const struct viewpoint *v
 	} else if (mapped_file_is_anonymous(file)) {
 		wanted.key.kind = BINARY_ANONYMOUS;
 		path = "";
-	} else if ((descriptor = mapped_file_open(viewpoint->tid, mapping, &status)) >= 0 ||
-		   (descriptor = mapped_file_open_by_lineage(&viewpoint->process->lineage, mapping,
-							     &status)) >= 0) {
+	} else if ((descriptor = open_file(binaries, viewpoint, mapping, &status)) >= 0) {
 		wanted.key = (__typeof__(wanted.key)){ status.st_dev,
 						       status.st_ino,
 						       status.st_size,

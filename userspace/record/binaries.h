@@ -6,6 +6,8 @@
 #ifndef KSAMPLER_RECORD_BINARIES_H
 #define KSAMPLER_RECORD_BINARIES_H
 
+#include <sys/stat.h>
+
 #include "base/string_table.h"
 #include "base/table.h"
 #include "process/tasks.h"
@@ -46,7 +48,15 @@ struct binary {
 	struct binary_contents *contents;
 };
 
+/* How the files of a process that is past are found, in place of /proc. */
+struct past_finder {
+	int (*open)(void *context, const struct mapped_file *file, struct stat *status);
+	void *context;
+	int root; /* for debug files, before the host's; or -1 */
+};
+
 struct binaries {
+	struct past_finder past;
 	struct table table;
 	struct string_table strings; /* paths and build-ids */
 	uint32_t epoch;

@@ -178,7 +178,8 @@ static const struct kernel_site *find_site(struct kernel_sites *sites, uint64_t 
 	const struct kernel_module *module = NULL;
 	const struct bpf_function *bpf = NULL;
 
-	if (sites->symbols.symbols.count && !kernel_symbols_is_core(&sites->symbols, address)) {
+	if (!sites->is_past && sites->symbols.symbols.count &&
+	    !kernel_symbols_is_core(&sites->symbols, address)) {
 		module = kernel_modules_find(&sites->modules, address, time);
 		key.owner = module ? module->serial : OWNER_NONE;
 		site = table_row(&sites->sites, table_find(&sites->sites, &key));

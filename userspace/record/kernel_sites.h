@@ -25,6 +25,7 @@ struct kernel_sites {
 	struct table sites;
 	struct table waiting; /* addresses in modules whose names have not been read yet */
 	uint64_t next_reading;
+	bool is_past; /* the symbols are all that there is to know: it is not the running kernel */
 };
 
 void kernel_sites_init(struct kernel_sites *sites, struct profile *profile);

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "host/system.h"
+#include "record/sockets.h"
 
 /* With the wait of a step, this keeps what a kill can lose well under a second. */
 #define FLUSH_INTERVAL (400 * MILLISECOND)
@@ -27,7 +28,8 @@ static void flush(struct recorder *recorder)
 	numbers[FACT_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	if (proc_read_status(getpid(), &self))
 		numbers[FACT_RECORDER_MEMORY] = self.peak_memory;
-	if (!recorder->write_failure && !recording_writer_flush(&recorder->writer))
+	if (!recorder->tap.add && !recorder->write_failure &&
+	    !recording_writer_flush(&recorder->writer))
 		recorder->write_failure = errno;
 	recorder->next_flush = clock_now() + FLUSH_INTERVAL;
 }
@@ -39,7 +41,10 @@ static void add_sample(void *context, const struct sample *sample)
 	if (recorder->write_failure)
 		return;
 	summary_add(&recorder->summary, sample);
-	recording_writer_add(&recorder->writer, sample);
+	if (recorder->tap.add)
+		recorder->tap.add(recorder->tap.context, sample);
+	else
+		recording_writer_add(&recorder->writer, sample);
 }
 
 static void handle_event(void *context, const struct event *event)
@@ -57,7 +62,8 @@ static void handle_event(void *context, const struct event *event)
 		flush(recorder);
 		summary_forget(&recorder->summary);
 		pipeline_forget(&recorder->pipeline);
-	} else if (!recorder->write_failure && recording_writer_is_full(&recorder->writer)) {
+	} else if (!recorder->tap.add && !recorder->write_failure &&
+		   recording_writer_is_full(&recorder->writer)) {
 		flush(recorder);
 	}
 }
@@ -79,8 +85,11 @@ static void describe_recording(struct recorder *recorder)
 	struct facts *facts = &recorder->profile.facts;
 	AUTO_FREE char *cpus = cpus_format(&request->cpus);
 	AUTO_FREE char *distribution = system_distribution();
+	AUTO_FREE char *sockets = sockets_describe();
 	struct utsname system;
 
+	facts->traits = TRAITS_OF_RECORDINGS;
+	facts_set_text(facts, FACT_SOCKETS, sockets);
 	facts_set_text(facts, FACT_BACKEND, source_backend(recorder->source));
 	facts_set_text(facts, FACT_EVENT,
 		       request->event ? request->event->name : measures[request->measure].event);

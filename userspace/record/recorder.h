@@ -14,6 +14,7 @@ struct recorder {
 	struct pipeline pipeline;
 	struct wait_watch *watch; /* NULL unless the request has waits */
 	struct recording_writer writer;
+	struct sample_sink tap; /* if it is set, it takes the writer's place */
 	struct summary summary;
 	unsigned int cpu_count;
 	uint64_t handled_until;

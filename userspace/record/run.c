@@ -37,9 +37,9 @@ static struct error *prepare(struct run *run)
 	if (!error)
 		error = targets_init(&run->targets, &request->processes, &request->threads,
 				     "sample");
-	if (!error)
+	if (!error && options->path)
 		error = output_file_open(&run->output, options->path, OUTPUT_RECORDING);
-	if (!error && isatty(fileno(run->output.stream)))
+	if (!error && options->path && isatty(fileno(run->output.stream)))
 		error = error_advise(error_usage("a recording is not for a terminal"),
 				     "name a file with -o, or use a pipe");
 	if (!error && options->command)
@@ -90,7 +90,7 @@ static struct error *begin(struct run *run)
 	array_deinit(&pids);
 	if (run->child.pid)
 		error = child_release(&run->child);
-	return error ? error : output_file_publish(&run->output);
+	return error || !run->options->path ? error : output_file_publish(&run->output);
 }
 
 static bool has_anything_to_wait_for(struct run *run)
@@ -119,6 +119,8 @@ static void sample_until_the_end(struct run *run)
 		}
 		recorder_step(recorder, MIN(end - now, STEP_TIME));
 		read_signals(run);
+		if (run->observer.step && !run->observer.step(run->observer.context))
+			break;
 	}
 	recorder_finish(recorder);
 }
@@ -160,9 +162,10 @@ static struct error *record(struct run *run, int *status)
 {
 	AUTO_FREE char *quiet_cpus = cpus_choose(&run->options->request.cpus);
 	struct recorder *recorder = &run->recorder;
-	struct error *error =
-		recorder_init(recorder, &run->options->request, fileno(run->output.stream));
+	struct error *error = recorder_init(recorder, &run->options->request,
+					    run->output.stream ? fileno(run->output.stream) : -1);
 
+	recorder->tap = run->options->tap;
 	if (run->options->note)
 		notes_add(&recorder->profile.facts.notes, "%s", run->options->note);
 	if (quiet_cpus)

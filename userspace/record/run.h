@@ -16,6 +16,7 @@ struct run_options {
 	const char *note;	 /* on a fallback that the options have made, or NULL */
 	const char *description; /* of the target */
 	const char *path;
+	struct sample_sink tap; /* if the path is NULL, samples go here and nothing is written */
 };
 
 struct run_observer {
@@ -25,6 +26,8 @@ struct run_observer {
 	void (*finished)(void *context, const struct recorder *recorder);
 	void (*say)(void *context, const char *message);
 	void *context;
+	/* If set, it is called after every step, and ends the recording by returning false. */
+	bool (*step)(void *context);
 };
 
 /*

@@ -4,10 +4,12 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/name_list.h"
 #include "base/text.h"
 #include "view/culprits.h"
 
 #define CGROUPS_IN_TEXT 5
+#define NOTABLE_PERCENT 2
 #define LABEL		"%s%-11s"
 
 static double percent(double part, double whole)
@@ -38,6 +40,8 @@ char *account_describe_event(const struct facts *facts)
 	if (facts->numbers[FACT_PERIOD])
 		return string_format("%s, one in %s", event,
 				     count_of(facts->numbers[FACT_PERIOD]).text);
+	if (!facts->numbers[FACT_FREQUENCY])
+		return string_copy(event);
 	return string_format("%s at %" PRIu64 " Hz", event, facts->numbers[FACT_FREQUENCY]);
 }
 
@@ -54,6 +58,12 @@ static void write_waits(FILE *out, const char *indent, const struct summary *sum
 	fputc('\n', out);
 }
 
+static void write_weight(FILE *out, const struct facts *facts, const struct summary *summary)
+{
+	fprintf(out, "%s ", text_count(summary->weight).text);
+	text_write(out, facts_unit_name(facts));
+}
+
 static void write_weighed_samples(FILE *out, const char *indent, const struct facts *facts,
 				  const struct summary *summary)
 {
@@ -62,7 +72,7 @@ static void write_weighed_samples(FILE *out, const char *indent, const struct fa
 	if (facts_unit(facts) == UNIT_MICROSECONDS)
 		fprintf(out, "%.2f s of threads' time", summary->weight * MICROSECOND / SECOND);
 	else
-		fprintf(out, "%s events", text_count(summary->weight).text);
+		write_weight(out, facts, summary);
 	if (facts->numbers[FACT_EVENT_COUNT])
 		fprintf(out, ", of the %s that the kernel counted",
 			count_of(facts->numbers[FACT_EVENT_COUNT]).text);
@@ -134,12 +144,21 @@ void account_write_counts(FILE *out, const char *indent, const struct facts *fac
 {
 	const uint64_t *numbers = facts->numbers;
 
-	if (facts_unit(facts) == UNIT_SAMPLES)
+	if (facts_unit(facts) == UNIT_SAMPLES && facts_is_clock(facts) && numbers[FACT_FREQUENCY]) {
 		write_timer_samples(out, indent, facts, summary);
-	else
+	} else if (facts_unit(facts) != UNIT_SAMPLES && facts->traits & TRAIT_SAMPLES) {
 		write_weighed_samples(out, indent, facts, summary);
-	write_losses(out, indent, facts, summary);
-	write_truncation(out, indent, summary);
+	} else {
+		fprintf(out, LABEL, indent, "total");
+		write_weight(out, facts, summary);
+		fputc('\n', out);
+	}
+	if (facts->traits & TRAIT_CUTS) {
+		write_losses(out, indent, facts, summary);
+		write_truncation(out, indent, summary);
+	}
+	if (!(facts->traits & TRAIT_RECORDER))
+		return;
 	fprintf(out, LABEL "%.2f s of CPU", indent, "recorder",
 		clock_seconds(numbers[FACT_RECORDER_CPU_TIME]));
 	/* In a shorter recording, most of it was spent before the start. */
@@ -157,7 +176,7 @@ static struct short_text start_time(const struct facts *facts)
 	struct short_text result = { "" };
 	struct tm parts;
 
-	if (gmtime_r(&time, &parts))
+	if (time && gmtime_r(&time, &parts))
 		strftime(result.text, sizeof(result.text), "%Y-%m-%dT%H:%M:%SZ", &parts);
 	return result;
 }
@@ -222,26 +241,60 @@ static void write_json_cgroups(FILE *out, const struct summary *summary)
 	fputs(cgroups->samples ? "\n  ],\n" : "],\n", out);
 }
 
+/* An input that is no recording has few facts, and each line has only those that are known. */
+static void add_part(name_list *parts, const char *lead, const char *text)
+{
+	if (*text)
+		name_list_add(parts, "%s%s", lead, text);
+}
+
+static char *join_parts(name_list *parts)
+{
+	char *text = name_list_join(parts);
+
+	name_list_deinit(parts);
+	return text;
+}
+
+static void write_parts(FILE *out, const char *label, name_list *parts)
+{
+	if (parts->count)
+		write_line(out, label, join_parts(parts));
+}
+
+static char *describe_duration(const struct facts *facts, int decimals)
+{
+	bool is_cut = facts->traits & TRAIT_CUTS && !facts->numbers[FACT_FINISHED];
+
+	if (!facts->numbers[FACT_DURATION] && !(facts->traits & TRAIT_TIMES))
+		return string_copy("");
+	return string_format("%.*f s%s", decimals, clock_seconds(facts->numbers[FACT_DURATION]),
+			     is_cut ? " (cut short)" : "");
+}
+
 void account_write_text(FILE *out, const struct facts *facts, const struct summary *summary,
 			const char *recording)
 {
-	const uint64_t *numbers = facts->numbers;
 	AUTO_FREE char *event = account_describe_event(facts);
+	AUTO_FREE char *duration = describe_duration(facts, 2);
+	name_list parts = { 0 };
 
-	write_line(out, "target", string_copy(facts_text(facts, FACT_TARGET)));
-	write_line(out, "host",
-		   string_format("%s, kernel %s, CPUs %s", facts_text(facts, FACT_HOST),
-				 facts_text(facts, FACT_KERNEL), facts_text(facts, FACT_CPUS)));
-	write_line(out, "started",
-		   string_format("%s, by %s", start_time(facts).text,
-				 facts_text(facts, FACT_RECORDER)));
-	write_line(out, "duration",
-		   string_format("%.2f s%s", clock_seconds(numbers[FACT_DURATION]),
-				 numbers[FACT_FINISHED] ? "" : ", cut short"));
-	write_line(out, "backend", string_copy(facts_text(facts, FACT_BACKEND)));
-	write_line(out, "event",
-		   string_format("%s, with --call-graph %s", event,
-				 facts_text(facts, FACT_CALL_GRAPH)));
+	add_part(&parts, "", facts_text(facts, FACT_TARGET));
+	write_parts(out, "target", &parts);
+	add_part(&parts, "", facts_text(facts, FACT_HOST));
+	add_part(&parts, "kernel ", facts_text(facts, FACT_KERNEL));
+	add_part(&parts, "CPUs ", facts_text(facts, FACT_CPUS));
+	write_parts(out, "host", &parts);
+	add_part(&parts, "", start_time(facts).text);
+	add_part(&parts, "by ", facts_text(facts, FACT_RECORDER));
+	write_parts(out, "started", &parts);
+	add_part(&parts, "", duration);
+	write_parts(out, "duration", &parts);
+	add_part(&parts, "", facts_text(facts, FACT_BACKEND));
+	write_parts(out, "backend", &parts);
+	add_part(&parts, "", event);
+	add_part(&parts, "with --call-graph ", facts_text(facts, FACT_CALL_GRAPH));
+	write_parts(out, "event", &parts);
 	account_write_counts(out, "", facts, summary, recording);
 	write_cgroups(out, summary);
 	array_for_each(note, &facts->notes.lines)
@@ -266,12 +319,12 @@ void account_write_json(FILE *out, const struct facts *facts, const struct summa
 	fputs("{\n", out);
 	for (size_t fact = 0; fact < TEXT_FACT_COUNT; fact++) {
 		fprintf(out, "  \"%s\": ", text_fact_keys[fact]);
-		text_write_json(out, fact == FACT_UNIT ? unit_names[facts_unit(facts)] :
+		text_write_json(out, fact == FACT_UNIT ? facts_unit_name(facts) :
 							 facts_text(facts, fact));
 		fputs(",\n", out);
 	}
 	fprintf(out, "  \"start_time\": \"%s\",\n  \"finished\": %s,\n", start_time(facts).text,
-		numbers[FACT_FINISHED] ? "true" : "false");
+		numbers[FACT_FINISHED] || !(facts->traits & TRAIT_CUTS) ? "true" : "false");
 	write_json_integer(out, "frequency", numbers[FACT_FREQUENCY]);
 	write_json_integer(out, "period", numbers[FACT_PERIOD]);
 	write_json_seconds(out, "duration_seconds", numbers[FACT_DURATION]);
@@ -312,17 +365,68 @@ void account_write_json(FILE *out, const struct facts *facts, const struct summa
 	fputs("]\n}\n", out);
 }
 
+static char *describe_total(const struct facts *facts, const struct summary *summary)
+{
+	if (!(facts->traits & TRAIT_SAMPLES))
+		return string_format("%s %s", text_count(summary->weight).text,
+				     facts_unit_name(facts));
+	return string_format("%s samples", count_of(summary->samples).text);
+}
+
 char *account_subtitle(const struct facts *facts, const struct summary *summary)
 {
-	const uint64_t *numbers = facts->numbers;
+	const char *backend = facts_text(facts, FACT_BACKEND);
 	AUTO_FREE char *event = account_describe_event(facts);
+	AUTO_FREE char *total = describe_total(facts, summary);
+	AUTO_FREE char *duration = describe_duration(facts, 1);
+	AUTO_FREE char *place = NULL;
+	name_list parts = { 0 };
 
-	return string_format("%s, %s: %s samples in %.1f s%s of %s (%s), %s lost, %.1f%% truncated",
-			     facts_text(facts, FACT_HOST), start_time(facts).text,
-			     count_of(summary->samples).text, clock_seconds(numbers[FACT_DURATION]),
-			     numbers[FACT_FINISHED] ? "" : " (cut short)", event,
-			     facts_text(facts, FACT_BACKEND), count_of(numbers[FACT_LOST]).text,
-			     truncated_percent(summary));
+	add_part(&parts, "", facts_text(facts, FACT_HOST));
+	add_part(&parts, "", start_time(facts).text);
+	place = join_parts(&parts);
+	name_list_add(&parts, "%s%s%s%s%s%s%s%s%s%s", place, *place ? ": " : "", total,
+		      *duration ? " in " : "", duration, *event ? " of " : "", event,
+		      *backend ? " (" : "", backend, *backend ? ")" : "");
+	if (facts->traits & TRAIT_CUTS)
+		name_list_add(&parts, "%s lost, %.1f%% truncated",
+			      count_of(facts->numbers[FACT_LOST]).text, truncated_percent(summary));
+	return join_parts(&parts);
+}
+
+/* Takes over the text. */
+static void list_fact(fact_list *list, const char *name, char *text, bool is_warning)
+{
+	if (*text)
+		array_push(list, (struct listed_fact){ name, text, is_warning });
+	else
+		free(text);
+}
+
+void account_list_facts(const struct facts *facts, const struct summary *summary, fact_list *list)
+{
+	uint64_t lost = facts->numbers[FACT_LOST];
+
+	list_fact(list, "Host", string_copy(facts_text(facts, FACT_HOST)), false);
+	list_fact(list, "Kernel", string_copy(facts_text(facts, FACT_KERNEL)), false);
+	list_fact(list, "Started", string_copy(start_time(facts).text), false);
+	list_fact(list, "Duration", describe_duration(facts, 1),
+		  facts->traits & TRAIT_CUTS && !facts->numbers[FACT_FINISHED]);
+	list_fact(list, "Event", account_describe_event(facts), false);
+	list_fact(list, "Source", string_copy(facts_text(facts, FACT_BACKEND)), false);
+	list_fact(list, "Total", describe_total(facts, summary), false);
+	if (facts->traits & TRAIT_CUTS || lost)
+		list_fact(list, "Lost", string_copy(count_of(lost).text), lost);
+	if (facts->traits & TRAIT_CUTS)
+		list_fact(list, "Truncated", string_format("%.1f%%", truncated_percent(summary)),
+			  truncated_percent(summary) >= NOTABLE_PERCENT);
+}
+
+void fact_list_deinit(fact_list *list)
+{
+	array_for_each(fact, list)
+		free(fact->text);
+	array_deinit(list);
 }
 
 char *account_why_empty(const struct facts *facts, const struct summary *summary)

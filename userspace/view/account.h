@@ -21,6 +21,18 @@ void account_write_json(FILE *out, const struct facts *facts, const struct summa
 char *account_subtitle(const struct facts *facts, const struct summary *summary);
 char *account_why_empty(const struct facts *facts, const struct summary *summary);
 
+/* The main facts, for a page. Their texts are as untrusted as the profile's. */
+struct listed_fact {
+	const char *name;
+	char *text;
+	bool is_warning;
+};
+
+typedef ARRAY(struct listed_fact) fact_list;
+
+void account_list_facts(const struct facts *facts, const struct summary *summary, fact_list *list);
+void fact_list_deinit(fact_list *list);
+
 /* Returns, to be freed, such as "cpu-clock at 999 Hz". It is as untrusted as the facts. */
 char *account_describe_event(const struct facts *facts);
 

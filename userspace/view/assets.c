@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "view/assets.h"
 
-#define EMBED(name, path)                                                           \
-	__asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name \
-		":\n.incbin \"" path "\"\n.byte 0\n.popsection")
+#define PART(path) ".incbin \"userspace/view/" path "\"\n"
+#define EMBED(name, parts)                                                                      \
+	__asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" parts \
+		".byte 0\n.popsection")
 
-EMBED(flamegraph_script, "userspace/view/flamegraph.js");
-EMBED(flamegraph_style, "userspace/view/flamegraph.css");
+EMBED(flamegraph_script, PART("flamegraph.js"));
+EMBED(flamegraph_style, PART("flamegraph.css"));
+EMBED(page_body, PART("page/body.html"));
+EMBED(page_style, PART("page/page.css"));
+EMBED(page_script, PART("page/tools.js") PART("page/model.js") PART("page/graph.js")
+			   PART("page/timeline.js") PART("page/table.js") PART("page/main.js"));

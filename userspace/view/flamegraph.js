@@ -8,7 +8,7 @@
 
 	const labels = byId("labels").textContent.split("\n");
 	const boxes = readBoxes();
-	const total = boxes[0].total;
+	const total = size.total;
 	const drawn = new Map();
 	const controls = buildControls();
 	let zoomed = 0;
@@ -19,13 +19,15 @@
 		const list = [];
 		const open = [];
 		for (const line of byId("boxes").textContent.trim().split("\n")) {
-			const [depth, label, style, start, count] = line.split(" ");
+			const [numbers, change] = line.split("\t");
+			const [depth, label, colour, start, count] = numbers.split(" ");
 			while (open.length > Number(depth)) list[open.pop()].end = list.length;
 			open.push(list.length);
 			list.push({
 				depth: Number(depth),
 				label: Number(label),
-				style,
+				colour: Number(colour),
+				change,
 				start: Number(start),
 				total: Number(count),
 				parent: open.length > 1 ? open[open.length - 2] : -1,
@@ -61,8 +63,12 @@
 
 	const percent = (part, whole) => ((100 * part) / whole).toFixed(2) + "%";
 	const counts = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
-	const figures = (box) =>
-		` (${counts.format(box.total)} ${svg.dataset.unit}, ${percent(box.total, total)})`;
+
+	function figures(box) {
+		if (size.shares) return ` (${box.change})`;
+		const count = `${counts.format(box.total * size.factor)} ${svg.dataset.unit}`;
+		return ` (${count}, ${percent(box.total, total)}${box.change ? "; " + box.change : ""})`;
+	}
 
 	function fit(label, width) {
 		const columns = Math.floor((width - 2 * size.padding) / size.character);
@@ -90,12 +96,14 @@
 	function drawBox(parent, index, x, y, width) {
 		const box = boxes[index];
 		const label = labels[box.label];
-		const group = create(parent, "g", { class: box.style });
+		const group = create(parent, "g", {});
+		const fill = "#" + box.colour.toString(16).padStart(6, "0");
+		const baseline = y + (size.row - 1) / 2 + size.font / 3;
 		const text = fit(label, width);
 		group.classList.toggle("caller", index < zoomed);
 		create(group, "title", {}, label + figures(box));
-		create(group, "rect", { x, y, width, height: size.row - 1 });
-		if (text) create(group, "text", { x: x + size.padding, y: y + size.row - 5 }, text);
+		create(group, "rect", { x, y, width, height: size.row - 1, fill });
+		if (text) create(group, "text", { x: x + size.padding, y: baseline }, text);
 		drawn.set(group, index);
 	}
 
@@ -105,7 +113,7 @@
 		const width = fills ? available : svg.width.baseVal.value;
 		const inner = width - 2 * size.margin;
 		const focus = boxes[zoomed];
-		const scale = inner / focus.total;
+		const scale = inner / (zoomed ? focus.total : total);
 		const visible = visibleBoxes(scale);
 		const rows = visible.reduce((most, index) => Math.max(most, boxes[index].depth + 1), 0);
 		const height = size.bar + rows * size.row + 2 * size.margin;
@@ -116,7 +124,9 @@
 		for (const index of visible) {
 			const box = boxes[index];
 			const x = size.margin + (index < zoomed ? 0 : (box.start - focus.start) * scale);
-			const y = height - size.margin - (box.depth + 1) * size.row;
+			const y = size.inverted
+				? size.bar + size.margin + box.depth * size.row
+				: height - size.margin - (box.depth + 1) * size.row;
 			drawBox(frames, index, x, y, Math.min(box.total * scale, inner));
 		}
 		svg.setAttribute("width", width);
@@ -125,8 +135,9 @@
 		controls.reset.hidden = zoomed === 0;
 		byId("legend").setAttribute("transform", `translate(${width - size.margin})`);
 		highlight();
-		// The widest frames are at the bottom, so that is where to begin.
-		window.scrollTo(0, height - Math.max(focus.depth - 2, 0) * size.row - window.innerHeight);
+		// The widest frames are at the root, so that is where to begin.
+		const passed = Math.max(focus.depth - 2, 0) * size.row;
+		window.scrollTo(0, size.inverted ? passed : height - passed - window.innerHeight);
 		keepBarInView();
 	}
 
@@ -182,8 +193,9 @@
 	function showDetails(index) {
 		const box = boxes[index];
 		const room = svg.width.baseVal.value - 2 * size.margin;
+		const type = svg.dataset.type && svg.dataset.type + " ";
 		byId("details").textContent = box
-			? fit(labels[box.label], room - figures(box).length * size.character) + figures(box)
+			? fit(type + labels[box.label], room - figures(box).length * size.character) + figures(box)
 			: "";
 	}
 

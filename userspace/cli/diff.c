@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/commands.h"
+#include "cli/drawing.h"
+#include "cli/messages.h"
+#include "cli/table_options.h"
+#include "view/diff_text.h"
+
+/* clang-format off */
+static const char help[] =
+	"usage: ksampler diff [OPTIONS] [BEFORE [AFTER]]\n\n"
+	"Compares the shares of two profiles, and tells a change from sampling noise. With no input\n"
+	"they are " DEFAULT_RECORDING ".old and " DEFAULT_RECORDING ". One input must be folded text with two\n"
+	"counts on each line.\n\n"
+	INPUT_HELP
+	"  -o, --output FILE         (default: standard output); NAME.svg draws a differential graph\n"
+	"      --json                write one JSON object\n"
+	TABLE_HELP "\n"
+	"For the graph:\n"
+	PICTURE_HELP "\n"
+	FILTER_HELP
+	"Examples:\n"
+	"  ksampler diff before.data after.data\n"
+	"  ksampler diff before.data after.data -o change.svg\n";
+/* clang-format on */
+
+static const struct option known_options[] = {
+	READING_OPTIONS,
+	ID_OPTIONS,
+	TABLE_OPTIONS,
+	PICTURE_OPTIONS,
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ 0 },
+};
+
+struct options {
+	struct reading_options reading;
+	struct table_options table;
+	struct flamegraph_options picture;
+};
+
+static struct error *take_option(void *context, int option, const char *value)
+{
+	struct options *options = context;
+
+	if (option >= READING_OPTIONS_END && option < PICTURE_OPTIONS_END)
+		return picture_take_option(&options->picture, option, value);
+	return error_first(reading_take_option(&options->reading, option, value),
+			   table_take_option(&options->table, option, value));
+}
+
+static void write_picture(FILE *out, const struct reading *reading, const struct options *options,
+			  const struct diff_layout *layout, struct noise noise)
+{
+	struct flamegraph_options picture = options->picture;
+	AUTO_FREE char *title =
+		string_format("From %s to %s", layout->names[BEFORE], layout->names[AFTER]);
+	struct call_tree tree;
+
+	picture.title = picture.title ? picture.title : title;
+	if (!picture.subtitle)
+		picture.subtitle =
+			"Each frame is as wide as the mean of its two shares, so code that has "
+			"gone is here too.";
+	picture.count_name = facts_unit_name(&reading->profile.facts);
+	picture.painter.comparison = COMPARE_SHARES;
+	picture.painter.noise = noise;
+	call_tree_init(&tree, &reading->tallies, &(struct tree_style){ .with_pid = false });
+	flamegraph_write(out, &reading->tallies, &tree, &picture);
+	call_tree_deinit(&tree);
+}
+
+static struct error *write_diff(FILE *out, const struct reading *reading, const void *context)
+{
+	const struct options *options = context;
+	const struct table_options *table = &options->table;
+	const struct input *before = reading->inputs.items,
+			   *after = before + reading->inputs.count - 1;
+	struct diff_layout layout = { { [BEFORE] = before->name, [AFTER] = after->name },
+				      table->layout.percent_limit,
+				      table->is_json };
+	struct noise noise = noise_of(&reading->tallies,
+				      (bool[]){ [BEFORE] = before->facts.traits & TRAIT_SAMPLES,
+						[AFTER] = after->facts.traits & TRAIT_SAMPLES });
+	struct error *error = error_first(table_check(table, &before->facts, before->name),
+					  table_check(table, &after->facts, after->name));
+	struct report report;
+
+	if (!error && noise.samples[BEFORE] <= 0)
+		error = error_create(
+			"%s has no samples%s", before->name,
+			filter_is_empty(&options->reading.filter) ? "" : " that pass the filters");
+	if (error)
+		return error;
+	if (!facts_measure_alike(&before->facts, &after->facts))
+		message("%s measures %s, and %s measures %s", before->name,
+			facts_measure(&before->facts), after->name, facts_measure(&after->facts));
+	if (drawing_is_named(options->reading.output)) {
+		write_picture(out, reading, options, &layout, noise);
+		return NULL;
+	}
+	report_init(&report, &reading->tallies, &table->sorting, table->with_children);
+	diff_write(out, &report, noise, &layout);
+	report_deinit(&report);
+	return NULL;
+}
+
+static struct error *check_two_counts(FILE *out, const struct reading *reading, const void *context)
+{
+	if (reading->has_before)
+		return write_diff(out, reading, context);
+	return error_advise(error_usage("there is nothing to compare %s with", reading->name),
+			    "name two profiles: ksampler diff BEFORE AFTER");
+}
+
+static struct error *diff(struct options *options)
+{
+	struct reading_options *reading = &options->reading;
+	struct error *error = table_options_settle(&options->table, "symbol");
+	struct reading_needs needs = { table_grain(&options->table), .takes_two_counts = true,
+				       .compares = true };
+
+	if (!reading->input) {
+		reading->input = DEFAULT_RECORDING ".old";
+		array_push(&reading->more_inputs, DEFAULT_RECORDING);
+	}
+	if (!error && reading_input_count(reading) > 2)
+		error = error_usage("there are %zu inputs, and diff takes two",
+				    reading_input_count(reading));
+	if (!error && drawing_is_page(reading->output))
+		error = error_usage("a differential graph is an SVG: name it NAME.svg");
+	return error ? error :
+		       reading_convert(reading, &needs,
+				       reading->more_inputs.count ? write_diff : check_two_counts,
+				       options);
+}
+
+static struct error *run(int argc, char **argv, int *status)
+{
+	struct options options = { .table.with_children = false };
+	bool helped;
+	struct error *error =
+		reading_parse(&(struct option_parser){ known_options, take_option, help }, &options,
+			      argc, argv, &helped);
+
+	if (!error && !helped)
+		error = diff(&options);
+	reading_options_deinit(&options.reading);
+	table_options_deinit(&options.table);
+	return error;
+}
+
+const struct command diff_command = { "diff", "compare two profiles, as a table or a graph", help,
+				      run };

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/reading_options.h"
+
+#include <math.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/span.h"
+
+#define MAX_SECONDS 1.8e10
+
+void reading_options_deinit(struct reading_options *options)
+{
+	array_deinit(&options->more_inputs);
+	filter_deinit(&options->filter);
+}
+
+static struct error *take_input(struct reading_options *options, const char *input)
+{
+	if (reading_input_count(options) == TALLIES_MAX_INPUTS)
+		return error_usage("there are more than the limit of %d inputs",
+				   TALLIES_MAX_INPUTS);
+	if (options->input)
+		array_push(&options->more_inputs, input);
+	else
+		options->input = input;
+	return NULL;
+}
+
+static struct error *take_names(name_list *names, const char *option, const char *list)
+{
+	struct span rest = span_of(list);
+
+	do {
+		struct span name = span_take(&rest, ",");
+
+		if (!name.length)
+			return error_usage("%s '%s' has an empty name", option, list);
+		name_list_add(names, "%.*s", SPAN_ARGUMENTS(name));
+	} while (rest.length);
+	return NULL;
+}
+
+/* Leaves the time alone if the text has no number there. */
+static bool take_time(const char **text, uint64_t *time)
+{
+	char *end;
+	long double seconds = strtold(*text, &end);
+
+	if (end == *text)
+		return true;
+	*text = end + (*end == 's');
+	if (!(seconds >= 0 && seconds <= MAX_SECONDS))
+		return false;
+	*time = (uint64_t)roundl(seconds * SECOND);
+	return true;
+}
+
+static struct error *take_times(struct filter *filter, const char *range)
+{
+	const char *next = range;
+
+	filter->has_times = true;
+	filter->from = 0;
+	filter->until = UINT64_MAX;
+	if (take_time(&next, &filter->from) && *next++ == ',' && take_time(&next, &filter->until) &&
+	    !*next && filter->from <= filter->until)
+		return NULL;
+	return error_advise(error_usage("'%s' is not a range of time", range),
+			    "give seconds, such as 2.5,10 or ,10 or 2.5,");
+}
+
+struct error *reading_take_option(struct reading_options *options, int option, const char *value)
+{
+	struct filter *filter = &options->filter;
+
+	switch (option) {
+	case 'i':
+		return take_input(options, value);
+	case 'p':
+		return options_ids(&filter->pids, "process", value);
+	case 't':
+		return options_ids(&filter->tids, "thread", value);
+	case 'c':
+		return take_names(&filter->names, "--comms", value);
+	case 'C':
+		filter->has_cpus = true;
+		return options_cpus(&filter->cpus, value);
+	case OPTION_CGROUP:
+		return take_names(&filter->cgroups, "--cgroup", value);
+	case OPTION_TIME:
+		return take_times(filter, value);
+	case OPTION_FOCUS:
+		return patterns_add(&filter->focus, "--focus", value);
+	case OPTION_IGNORE:
+		return patterns_add(&filter->ignore, "--ignore", value);
+	case 'o':
+		options->output = value;
+		break;
+	case OPTION_EVENT:
+		options->event = value;
+		break;
+	case OPTION_SYMFS:
+		options->symfs = value;
+		break;
+	case OPTION_KALLSYMS:
+		options->kallsyms = value;
+		break;
+	default:
+		options->with_idle |= option == OPTION_IDLE;
+	}
+	return NULL;
+}
+
+static struct error *check_output(const struct reading_options *options)
+{
+	struct stat input, output;
+
+	if (!options->output || stat(options->output, &output) || !S_ISREG(output.st_mode))
+		return NULL;
+	for (size_t i = 0; i < reading_input_count(options); i++) {
+		const char *path = reading_input(options, i);
+
+		if (!stat(path ? path : DEFAULT_RECORDING, &input) &&
+		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+			return error_advise(error_usage("the output, %s, would replace the input",
+							options->output),
+					    "give -o another name; the input goes after -i");
+	}
+	return NULL;
+}
+
+struct error *reading_take_operands(struct reading_options *options, int argc, char **argv)
+{
+	struct error *error = NULL;
+
+	for (int i = optind; i < argc && !error; i++)
+		error = take_input(options, argv[i]);
+	return error ? error : check_output(options);
+}
+
+struct error *reading_parse(const struct option_parser *parser, void *context, int argc,
+			    char **argv, bool *helped)
+{
+	struct error *error = options_parse(parser, context, argc, argv, helped);
+
+	return error || *helped ? error : reading_take_operands(context, argc, argv);
+}

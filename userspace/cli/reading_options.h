@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The options that all commands which read a profile share: its inputs, and which samples. */
+#ifndef KSAMPLER_CLI_READING_OPTIONS_H
+#define KSAMPLER_CLI_READING_OPTIONS_H
+
+#include "cli/options.h"
+#include "profile/filter.h"
+
+#define DEFAULT_RECORDING "ksampler.data"
+
+/* Rows for a command's table of options, whose own long options start at READING_OPTIONS_END. */
+enum {
+	OPTION_IDLE = LONG_OPTION,
+	OPTION_CGROUP,
+	OPTION_TIME,
+	OPTION_FOCUS,
+	OPTION_IGNORE,
+	OPTION_EVENT,
+	OPTION_SYMFS,
+	OPTION_KALLSYMS,
+	READING_OPTIONS_END,
+};
+
+/* clang-format off */
+#define FILE_OPTIONS { "input", required_argument, NULL, 'i' }, { "output", required_argument, NULL, 'o' }
+#define IDLE_OPTION  { "idle", no_argument, NULL, OPTION_IDLE }
+#define ID_OPTIONS   { "pid", required_argument, NULL, 'p' }, { "tid", required_argument, NULL, 't' }
+#define READING_OPTIONS \
+	FILE_OPTIONS, \
+	IDLE_OPTION, \
+	{ "comms", required_argument, NULL, 'c' }, \
+	{ "cpu", required_argument, NULL, 'C' }, \
+	{ "cgroup", required_argument, NULL, OPTION_CGROUP }, \
+	{ "time", required_argument, NULL, OPTION_TIME }, \
+	{ "focus", required_argument, NULL, OPTION_FOCUS }, \
+	{ "ignore", required_argument, NULL, OPTION_IGNORE }, \
+	{ "event-filter", required_argument, NULL, OPTION_EVENT }, \
+	{ "symfs", required_argument, NULL, OPTION_SYMFS }, \
+	{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS }
+
+#define INPUT_HELP \
+	"  -i, --input FILE          a recording, perf.data, pprof, perf script text or folded stacks,\n" \
+	"                            gzipped or not; - is standard input\n"
+#define FILTER_HELP \
+	"Which samples:\n" \
+	"  -p PID[,...]              of these processes\n" \
+	"  -t TID[,...]              of these threads\n" \
+	"  -c, --comms NAME[,...]    of threads or processes with these names\n" \
+	"  -C, --cpu CPUS            on these CPUs, such as 0,4-7\n" \
+	"      --cgroup NAME         in this cgroup or below it, systemd unit or container\n" \
+	"      --time FROM,UNTIL     in seconds, as script prints them; either may be left out\n" \
+	"      --focus REGEX         with a frame that matches\n" \
+	"      --ignore REGEX        with no frame that matches\n" \
+	"      --event-filter EVENT  of this event, where there are several (default: the first)\n" \
+	"      --idle                also those of idle CPUs\n\n" \
+	"For perf.data from another host:\n" \
+	"      --symfs FOLDER        has its files, under their own paths\n" \
+	"      --kallsyms FILE       is a copy of its /proc/kallsyms\n\n"
+/* clang-format on */
+
+struct reading_options {
+	const char *input; /* the first, or NULL */
+	const char *output;
+	ARRAY(const char *) more_inputs;
+	struct filter filter;
+	bool with_idle;
+	const char *event;
+	const char *symfs;
+	const char *kallsyms;
+};
+
+void reading_options_deinit(struct reading_options *options);
+
+/* Takes one of the options above. */
+MUST_USE struct error *reading_take_option(struct reading_options *options, int option,
+					   const char *value);
+
+/* Takes inputs from the operands, and checks that the output is none of them. */
+MUST_USE struct error *reading_take_operands(struct reading_options *options, int argc,
+					     char **argv);
+
+/* options_parse, and then that. The context must begin with its reading_options. */
+MUST_USE struct error *reading_parse(const struct option_parser *parser, void *context, int argc,
+				     char **argv, bool *helped);
+
+static inline size_t reading_input_count(const struct reading_options *options)
+{
+	return 1 + options->more_inputs.count;
+}
+
+/* The first is NULL if none was named. */
+static inline const char *reading_input(const struct reading_options *options, size_t index)
+{
+	return index ? options->more_inputs.items[index - 1] : options->input;
+}
+
+#endif

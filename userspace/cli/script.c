@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "format/perf_text.h"
+
+/* clang-format off */
+static const char help[] =
+	"usage: ksampler script [OPTIONS] [FILE...]\n\n"
+	"Prints every sample as perf script does, for the tools that read that text.\n\n"
+	INPUT_HELP
+	"                            (default: " DEFAULT_RECORDING ")\n"
+	"  -o, --output FILE         (default: standard output)\n"
+	"  -F, --fields FIELD[,...]  of comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso\n"
+	"                            and srcline; +pid adds to the usual ones, and -cpu takes from them\n"
+	"      --header              begin with comments on the host and the event\n"
+	"      --ns                  print times in nanoseconds\n"
+	"      --no-inline           leave out inlined calls\n\n"
+	FILTER_HELP
+	"Examples:\n"
+	"  ksampler script -F +pid | less\n"
+	"  ksampler script | stackcollapse-perf.pl | flamegraph.pl > out.svg\n";
+/* clang-format on */
+
+enum { OPTION_HEADER = READING_OPTIONS_END, OPTION_NANOSECONDS, OPTION_NO_INLINE };
+
+static const struct option known_options[] = {
+	READING_OPTIONS,
+	ID_OPTIONS,
+	{ "fields", required_argument, NULL, 'F' },
+	{ "header", no_argument, NULL, OPTION_HEADER },
+	{ "ns", no_argument, NULL, OPTION_NANOSECONDS },
+	{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
+	{ 0 },
+};
+
+struct options {
+	struct reading_options reading;
+	struct perf_text_options text;
+};
+
+static struct error *take_fields(bool fields[FIELD_COUNT], const char *list)
+{
+	struct span rest = span_of(list);
+
+	if (*list != '+' && *list != '-')
+		memset(fields, 0, FIELD_COUNT * sizeof(*fields));
+	do {
+		struct span word = span_take(&rest, ",");
+		bool is_taken_out = span_starts_with(word, "-");
+		struct span name = span_after(word, is_taken_out || span_starts_with(word, "+"));
+		size_t field = 0;
+
+		while (field < FIELD_COUNT && !span_is(name, perf_field_names[field]))
+			field++;
+		if (field == FIELD_COUNT)
+			return error_usage("there is no field '%.*s'", SPAN_ARGUMENTS(name));
+		fields[field] = !is_taken_out;
+	} while (rest.length);
+	return NULL;
+}
+
+static struct error *take_option(void *context, int option, const char *value)
+{
+	struct options *options = context;
+
+	options->text.with_header |= option == OPTION_HEADER;
+	options->text.with_nanoseconds |= option == OPTION_NANOSECONDS;
+	options->text.hides_inlined |= option == OPTION_NO_INLINE;
+	return option == 'F' ? take_fields(options->text.fields, value) :
+			       reading_take_option(&options->reading, option, value);
+}
+
+static struct error *write_script(FILE *out, const struct reading *reading, const void *options)
+{
+	perf_text_write(out, &reading->tallies, options);
+	return NULL;
+}
+
+static struct error *run(int argc, char **argv, int *status)
+{
+	static const struct reading_needs needs = { GRAIN_THREAD | GRAIN_ORDER };
+	struct options options = { .text.with_header = false };
+	bool helped;
+	struct error *error;
+
+	for (size_t field = 0; field < FIELD_COUNT; field++)
+		options.text.fields[field] = field != FIELD_PID && field != FIELD_SRCLINE;
+	error = reading_parse(&(struct option_parser){ known_options, take_option, help }, &options,
+			      argc, argv, &helped);
+	if (!error && !helped)
+		error = reading_convert(&options.reading, &needs, write_script, &options.text);
+	reading_options_deinit(&options.reading);
+	return error;
+}
+
+const struct command script_command = { "script", "print every sample, as perf script does", help,
+					run };

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The options of report's table, which top and diff share. */
+#ifndef KSAMPLER_CLI_TABLE_OPTIONS_H
+#define KSAMPLER_CLI_TABLE_OPTIONS_H
+
+#include "cli/picture_options.h"
+#include "view/report_text.h"
+
+enum {
+	OPTION_PARENT = PICTURE_OPTIONS_END,
+	OPTION_CHILDREN,
+	OPTION_NO_CHILDREN,
+	OPTION_PERCENT_LIMIT,
+	OPTION_SAMPLES,
+	OPTION_SEPARATOR,
+	OPTION_JSON,
+	OPTION_STDIO,
+	TABLE_OPTIONS_END,
+};
+
+/* clang-format off */
+#define TABLE_OPTIONS \
+	{ "sort", required_argument, NULL, 's' }, \
+	{ "parent", required_argument, NULL, OPTION_PARENT }, \
+	{ "children", no_argument, NULL, OPTION_CHILDREN }, \
+	{ "no-children", no_argument, NULL, OPTION_NO_CHILDREN }, \
+	{ "percent-limit", required_argument, NULL, OPTION_PERCENT_LIMIT }
+
+#define TABLE_HELP \
+	"  -s, --sort KEY[,...]      what makes a row: comm, pid, tid, dso, symbol, parent, cpu,\n" \
+	"                            socket, srcline or cgroup\n" \
+	"      --parent REGEX        the callers that parent looks for (default: system calls and\n" \
+	"                            page faults)\n" \
+	"      --children            order by a function's weight with all that it calls\n" \
+	"      --no-children         order by its own weight\n" \
+	"      --percent-limit N     leave out the rows below N%\n"
+/* clang-format on */
+
+struct table_options {
+	struct sorting sorting;
+	struct report_layout layout;
+	bool with_children;
+	bool has_direction;
+	bool is_json;
+	bool is_stdio;
+	pattern_list parent;
+};
+
+void table_options_deinit(struct table_options *options);
+
+/* Takes 's', 'g', or one from OPTION_PARENT on. Others have no effect. */
+MUST_USE struct error *table_take_option(struct table_options *options, int option,
+					 const char *value);
+
+/* Whether the text could be the value of -g, such as "graph,0.5,caller". */
+bool table_is_graph_mode(const char *text);
+
+/* Fills in what was not given, with these keys if there are none. */
+MUST_USE struct error *table_options_settle(struct table_options *options, const char *keys);
+
+unsigned int table_grain(const struct table_options *options);
+
+/* Fails if a key asks for what the input doesn't have. */
+MUST_USE struct error *table_check(const struct table_options *options, const struct facts *facts,
+				   const char *input);
+
+#endif

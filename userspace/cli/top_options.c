@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/top_options.h"
+
+#define DEFAULT_DELAY  2
+#define DEFAULT_WINDOW 10
+#define MAX_SECONDS    3600
+
+/* clang-format off */
+const char top_help[] =
+	"usage: ksampler top [OPTIONS] [--] [COMMAND...]\n\n"
+	"Shows what is running now, on report's screen, where ? lists the keys. It writes no file.\n\n"
+	"What to sample (default: everything, or the command):\n"
+	"  -a, --all-cpus            everything, even with a command\n"
+	"  -p, --pid PID[,...]       running processes, and the threads and children that they start\n"
+	"  -t, --tid TID[,...]       single threads\n"
+	"  -u, --uid USER            the processes of this user\n"
+	"  -G, --cgroup PATH         the processes in this cgroup and below it\n"
+	"  -C, --cpu CPUS            only on these CPUs, such as 0,4-7\n\n"
+	"How, as for record:\n"
+	"  -F, --freq HZ             samples for each second on a CPU (default: 999)\n"
+	"  -e, --event EVENT         one from ksampler list\n"
+	"  -c, --count N             take a sample for every N events\n"
+	"      --off-cpu             time spent waiting\n"
+	"      --wall                all of each thread's time\n"
+	"      --backend NAME        auto (default), module or perf\n"
+	"      --call-graph MODE     dwarf (default) or fp\n"
+	"  -g                        order by Children, as --children does\n\n"
+	"What to show:\n"
+	"  -d, --delay SECONDS       between updates (default: 2)\n"
+	"      --window SECONDS      how far back the samples go (default: 10)\n"
+	"  -z, --zero                only as far as the last update\n"
+	"  -b, --batch               print each update as text, as it does to a pipe or file\n"
+	"      --stdio               the same\n"
+	"  -n, --iterations N        stop after this many updates\n"
+	"  -E, --entries N           print this many rows of each (default: 25)\n"
+	"      --show-nr-samples     add each row's count of samples\n"
+	TABLE_HELP "\n"
+	"Examples:\n"
+	"  sudo ksampler top\n"
+	"  sudo ksampler top -p 1234 -b -n 3 -d 5\n";
+/* clang-format on */
+
+enum {
+	OPTION_WINDOW = TABLE_OPTIONS_END,
+	OPTION_OFF_CPU, /* from here on they are record's */
+	OPTION_WALL,
+	OPTION_BACKEND,
+	OPTION_CALL_GRAPH,
+};
+
+static const struct option known_options[] = {
+	TABLE_OPTIONS,
+	ID_OPTIONS,
+	{ "all-cpus", no_argument, NULL, 'a' },
+	{ "uid", required_argument, NULL, 'u' },
+	{ "cgroup", required_argument, NULL, 'G' },
+	{ "cpu", required_argument, NULL, 'C' },
+	{ "freq", required_argument, NULL, 'F' },
+	{ "event", required_argument, NULL, 'e' },
+	{ "count", required_argument, NULL, 'c' },
+	{ "off-cpu", no_argument, NULL, OPTION_OFF_CPU },
+	{ "wall", no_argument, NULL, OPTION_WALL },
+	{ "backend", required_argument, NULL, OPTION_BACKEND },
+	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
+	{ "stacks", no_argument, NULL, 'g' },
+	{ "delay", required_argument, NULL, 'd' },
+	{ "window", required_argument, NULL, OPTION_WINDOW },
+	{ "zero", no_argument, NULL, 'z' },
+	{ "batch", no_argument, NULL, 'b' },
+	{ "stdio", no_argument, NULL, OPTION_STDIO },
+	{ "iterations", required_argument, NULL, 'n' },
+	{ "entries", required_argument, NULL, 'E' },
+	{ "show-nr-samples", no_argument, NULL, OPTION_SAMPLES },
+	{ 0 },
+};
+
+static void forward(struct top_options *options, int number, const char *value)
+{
+	const struct option *option = known_options;
+
+	while (option->val != number)
+		option++;
+	name_list_add(&options->forwarded, "--%s%s%s", option->name, value ? "=" : "",
+		      value ? value : "");
+}
+
+static struct error *take_option(void *context, int option, const char *value)
+{
+	struct top_options *options = context;
+	uint64_t entries = 0;
+	struct error *error;
+
+	if (option >= OPTION_OFF_CPU || (option < LONG_OPTION && strchr("aptuGCFec", option))) {
+		forward(options, option, value);
+		return NULL;
+	}
+	switch (option) {
+	case 'd':
+		return options_real("the delay", value, 0.1, MAX_SECONDS, &options->delay);
+	case OPTION_WINDOW:
+		return options_real("the window", value, 0.1, MAX_SECONDS, &options->window);
+	case 'z':
+		options->window = 0;
+		return NULL;
+	case 'n':
+		return options_number("the number of updates", value, 1, INT32_MAX,
+				      &options->iterations);
+	case 'E':
+		error = options_number("the number of rows", value, 1, INT32_MAX, &entries);
+		options->table.layout.max_rows = entries;
+		return error;
+	default:
+		return table_take_option(&options->table,
+					 option == 'b' ? OPTION_STDIO :
+					 option == 'g' ? OPTION_CHILDREN :
+							 option,
+					 value);
+	}
+}
+
+static bool names_tasks(const name_list *words)
+{
+	array_for_each(word, words)
+		if (!strncmp(*word, "--pid=", 6) || !strncmp(*word, "--tid=", 6))
+			return true;
+	return false;
+}
+
+struct error *top_options_parse(struct top_options *options, int argc, char **argv, bool *helped)
+{
+	struct table_options *table = &options->table;
+	name_list *words = &options->forwarded;
+	struct error *error;
+
+	options->delay = DEFAULT_DELAY;
+	options->window = DEFAULT_WINDOW;
+	name_list_add(words, "%s", argv[0]);
+	error = options_parse(&(struct option_parser){ known_options, take_option, top_help, true },
+			      options, argc, argv, helped);
+	if (error || *helped || (error = table_options_settle(table, "comm,dso,symbol")))
+		return error;
+	table->is_stdio |= !isatty(STDOUT_FILENO);
+	if (table->is_stdio && !table->layout.max_rows)
+		table->layout.max_rows = TOP_DEFAULT_ENTRIES;
+
+	if (optind == argc && !names_tasks(words))
+		name_list_add(words, "-a");
+	name_list_add(words, "--");
+	for (int i = optind; i < argc; i++)
+		name_list_add(words, "%s", argv[i]);
+	array_push(words, NULL);
+	optind = 0;
+	return record_options_parse(&options->record, (int)words->count - 1, words->items, helped);
+}
+
+void top_options_deinit(struct top_options *options)
+{
+	record_options_deinit(&options->record);
+	table_options_deinit(&options->table);
+	name_list_deinit(&options->forwarded);
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the reader of every format is given: one input, and where its profile goes. */
+#ifndef KSAMPLER_FORMAT_INTAKE_H
+#define KSAMPLER_FORMAT_INTAKE_H
+
+#include "base/span.h"
+#include "format/stream.h"
+#include "profile/profile.h"
+
+/* How to read text that is to be folded. It then comes out as stackcollapse-perf.pl has it. */
+struct folding {
+	bool mark_kernel;
+	bool mark_jit;
+	bool with_addresses;
+	bool with_lines;
+};
+
+struct intake {
+	struct stream *stream;
+	struct profile *profile;
+	struct sample_sink sink;
+	struct sample_sink before; /* for the first of two counts; without it they are refused */
+	struct notes *warnings;	   /* for whatever is passed over */
+	const char *event;	   /* to keep, of several; NULL for the first */
+	const char *symfs;	   /* where files are looked for before the root; or NULL */
+	const char *kallsyms;	   /* a file with the names of a perf.data file's kernel; or NULL */
+	const struct folding *folding; /* or NULL */
+
+	/* The reader sets these. */
+	bool is_text;
+	uint64_t period; /* if not 0, the weights are to be divided by it, which makes them samples
+			  */
+	bool periods_differ;
+};
+
+static inline void intake_add(struct intake *intake, const struct sample *sample)
+{
+	intake->sink.add(intake->sink.context, sample);
+}
+
+/* For samples that weigh their period. Once all are in, the event's name settles the unit. */
+void intake_add_period(struct intake *intake, struct sample *sample, uint64_t period);
+void intake_settle_periods(struct intake *intake, const char *event);
+
+/* Whether it is the event that was asked for; "cycles" asks for "cycles:ppp" too. */
+bool intake_wants_event(const struct intake *intake, struct span name);
+
+/*
+ * Says that other events, in a list that may be empty, were left out for the one that was kept.
+ * Fails if none was kept.
+ */
+MUST_USE struct error *intake_report_events(struct intake *intake, const char *kept,
+					    const char *others);
+
+static inline uint32_t intake_string(struct intake *intake, struct span text)
+{
+	return text.length ? string_table_intern_bytes(&intake->profile->strings, text.text,
+						       text.length) :
+			     0;
+}
+
+#endif

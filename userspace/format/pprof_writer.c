@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+#include <zlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "format/pprof.h"
+#include "format/pprof_layout.h"
+#include "format/protobuf.h"
+#include "profile/call_tree.h"
+#include "profile/summary.h"
+
+/* Each object gets addresses of its own: its id, and then this many bits of offset. */
+#define OFFSET_BITS 40
+#define OFFSET_MASK ((UINT64_C(1) << OFFSET_BITS) - 1)
+#define GZIP_WINDOW (16 + MAX_WBITS)
+
+struct function {
+	uint32_t name;
+	uint32_t source;
+};
+
+/* A frame, and the location that it is inlined into. */
+struct location {
+	uint32_t frame;
+	uint32_t outer;
+};
+
+struct writer {
+	const struct profile *profile;
+	uint64_t period; /* in nanoseconds, if the samples are of CPU time */
+	byte_array message, part, inner;
+	struct string_table strings;
+	struct table functions, locations;
+	id_array written_locations, written_objects;
+	uint32_t remarks[WAIT_KIND_COUNT]; /* their locations; the first is for a cut */
+	uint32_t last_location;
+};
+
+/* pprof's strings must be UTF-8. */
+static uint32_t string_of(struct writer *writer, const char *text)
+{
+	AUTO_FREE char *clean = text_clean(text);
+
+	return string_table_intern(&writer->strings, clean);
+}
+
+static uint32_t profile_string_of(struct writer *writer, uint32_t id)
+{
+	return string_of(writer, profile_string(writer->profile, id));
+}
+
+static void put_type(struct writer *writer, unsigned int field, const char *name, const char *unit)
+{
+	protobuf_put_number(&writer->part, TYPE_NAME, string_of(writer, name));
+	protobuf_put_number(&writer->part, TYPE_UNIT, string_of(writer, unit));
+	protobuf_put_part(&writer->message, field, &writer->part);
+}
+
+static void put_types(struct writer *writer)
+{
+	const struct facts *facts = &writer->profile->facts;
+
+	if (facts_unit(facts) != UNIT_SAMPLES) {
+		const char *unit = facts_unit_name(facts);
+
+		put_type(writer, PROFILE_SAMPLE_TYPE, facts_measure(facts),
+			 strcmp(unit, unit_names[UNIT_EVENTS]) != 0 ? unit : "count");
+		return;
+	}
+	put_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
+	if (facts_is_clock(facts) && facts->numbers[FACT_FREQUENCY])
+		writer->period = SECOND / facts->numbers[FACT_FREQUENCY];
+	if (writer->period) {
+		put_type(writer, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+		put_type(writer, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+		protobuf_put_number(&writer->message, PROFILE_PERIOD, writer->period);
+	}
+}
+
+static void put_mapping(struct writer *writer, uint32_t id)
+{
+	const struct object *object = profile_object(writer->profile, id);
+	uint32_t *is_written = ids_at(&writer->written_objects, id);
+	byte_array *part = &writer->inner;
+
+	if (!id || *is_written)
+		return;
+	*is_written = true;
+	protobuf_put_number(part, MAPPING_ID, id);
+	protobuf_put_number(part, MAPPING_START, (uint64_t)id << OFFSET_BITS);
+	protobuf_put_number(part, MAPPING_LIMIT, ((uint64_t)id + 1) << OFFSET_BITS);
+	protobuf_put_number(part, MAPPING_PATH,
+			    object->kind == OBJECT_KERNEL ? string_of(writer, PPROF_KERNEL_PATH) :
+			    object->kind == OBJECT_JIT	  ? string_of(writer, PPROF_JIT_PATH) :
+							    profile_string_of(writer, object->path));
+	protobuf_put_number(part, MAPPING_BUILD_ID, profile_string_of(writer, object->build_id));
+	protobuf_put_number(part, MAPPING_HAS_FUNCTIONS, true);
+	protobuf_put_part(&writer->message, PROFILE_MAPPING, part);
+}
+
+/* With no system name, pprof leaves a name as it is, and doesn't cut "<...>" out of it. */
+static void put_line(struct writer *writer, const char *name, uint32_t source, uint32_t line)
+{
+	struct function function = { string_of(writer, name), profile_string_of(writer, source) };
+	uint32_t count = writer->functions.count, id = table_intern(&writer->functions, &function);
+	byte_array *part = &writer->inner;
+
+	if (id == count) {
+		protobuf_put_number(part, FUNCTION_ID, id);
+		protobuf_put_number(part, FUNCTION_NAME, function.name);
+		protobuf_put_number(part, FUNCTION_SOURCE, function.source);
+		protobuf_put_part(&writer->message, PROFILE_FUNCTION, part);
+	}
+	protobuf_put_number(part, LINE_FUNCTION, id);
+	protobuf_put_number(part, LINE_NUMBER, line);
+	protobuf_put_part(&writer->part, LOCATION_LINE, part);
+}
+
+static uint32_t end_location(struct writer *writer)
+{
+	protobuf_put_number(&writer->part, LOCATION_ID, ++writer->last_location);
+	protobuf_put_part(&writer->message, PROFILE_LOCATION, &writer->part);
+	return writer->last_location;
+}
+
+static uint32_t put_location(struct writer *writer, uint32_t id)
+{
+	uint32_t *written = ids_at(&writer->written_locations, id);
+	const struct frame *frame = profile_frame(writer->profile, 0);
+
+	if (*written)
+		return *written;
+	while (id) {
+		const struct location *location = table_row(&writer->locations, id);
+		AUTO_FREE char *name = profile_frame_label(writer->profile, location->frame);
+
+		frame = profile_frame(writer->profile, location->frame);
+		put_line(writer, name, frame->source, frame->line);
+		id = location->outer;
+	}
+	put_mapping(writer, frame->object);
+	protobuf_put_number(&writer->part, LOCATION_MAPPING, frame->object);
+	if (frame->object)
+		protobuf_put_number(&writer->part, LOCATION_ADDRESS,
+				    (uint64_t)frame->object << OFFSET_BITS |
+					    (frame->offset & OFFSET_MASK));
+	return *written = end_location(writer);
+}
+
+static uint32_t put_remark(struct writer *writer, enum wait_kind kind)
+{
+	if (!writer->remarks[kind]) {
+		AUTO_FREE char *wait = string_format("[%s]", wait_descriptions[kind].words);
+
+		put_line(writer, kind ? wait : CALL_TREE_TRUNCATED, 0, 0);
+		writer->remarks[kind] = end_location(writer);
+	}
+	return writer->remarks[kind];
+}
+
+static bool is_inlined(const struct profile *profile, uint32_t stack)
+{
+	return profile_frame(profile, profile_stack(profile, stack)->frame)->flags & FRAME_INLINED;
+}
+
+/* Returns, to be freed, the location of each stack's innermost frame. */
+static uint32_t *locate_stacks(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	uint32_t *locations = memory_zeroed(profile->stacks.count, sizeof(uint32_t));
+
+	for (uint32_t id = 1; id < profile->stacks.count; id++) {
+		const struct stack *stack = profile_stack(profile, id);
+		struct location location = { stack->frame, is_inlined(profile, id) ?
+								   locations[stack->caller] :
+								   0 };
+
+		locations[id] = table_intern(&writer->locations, &location);
+	}
+	return locations;
+}
+
+static void put_label(struct writer *writer, const char *key, unsigned int field, uint64_t value)
+{
+	if (!value)
+		return;
+	protobuf_put_number(&writer->inner, LABEL_KEY, string_table_intern(&writer->strings, key));
+	protobuf_put_number(&writer->inner, field, value);
+	protobuf_put_part(&writer->part, SAMPLE_LABEL, &writer->inner);
+}
+
+static void put_sample(struct writer *writer, const struct tally *tally, const uint32_t *locations,
+		       byte_array *stack)
+{
+	const struct profile *profile = writer->profile;
+	const struct thread *thread = profile_thread(profile, tally->thread);
+	bool is_covered = false;
+
+	if (tally->wait)
+		bytes_append_varint(stack, put_remark(writer, tally->wait));
+	for (uint32_t id = tally->stack; id; id = profile_stack(profile, id)->caller) {
+		if (!is_covered)
+			bytes_append_varint(stack, put_location(writer, locations[id]));
+		is_covered = is_inlined(profile, id);
+	}
+	if (tally->cut)
+		bytes_append_varint(stack, put_remark(writer, WAIT_NONE));
+	protobuf_put_part(&writer->part, SAMPLE_LOCATIONS, stack);
+
+	bytes_append_varint(&writer->inner, (uint64_t)MIN(round(tally->weight), 0x1p62));
+	if (writer->period)
+		bytes_append_varint(
+			&writer->inner,
+			(uint64_t)MIN(round(tally->weight * (double)writer->period), 0x1p62));
+	protobuf_put_part(&writer->part, SAMPLE_VALUES, &writer->inner);
+	put_label(writer, PPROF_THREAD_NAME, LABEL_TEXT, profile_string_of(writer, thread->name));
+	put_label(writer, PPROF_PID, LABEL_NUMBER, thread->pid);
+	put_label(writer, PPROF_TID, LABEL_NUMBER, thread->tid);
+	put_label(writer, PPROF_CGROUP, LABEL_TEXT, profile_string_of(writer, thread->cgroup));
+	protobuf_put_part(&writer->message, PROFILE_SAMPLE, &writer->part);
+}
+
+static void put_ending(struct writer *writer)
+{
+	const struct facts *facts = &writer->profile->facts;
+
+	protobuf_put_number(&writer->message, PROFILE_TIME, facts->numbers[FACT_START_TIME]);
+	protobuf_put_number(&writer->message, PROFILE_DURATION, facts->numbers[FACT_DURATION]);
+	array_for_each(note, &facts->notes.lines)
+		protobuf_put_number(&writer->message, PROFILE_COMMENT, string_of(writer, *note));
+	for (uint32_t id = 0; id < writer->strings.starts.count; id++) {
+		const char *text = string_table_text(&writer->strings, id);
+
+		protobuf_put_bytes(&writer->message, PROFILE_STRING, text, strlen(text));
+	}
+}
+
+static void drain(FILE *out, z_stream *packer, byte_array *message, int flush)
+{
+	uint8_t packed[64 * KIB];
+
+	packer->next_in = message->items;
+	packer->avail_in = message->count;
+	do {
+		packer->next_out = packed;
+		packer->avail_out = sizeof(packed);
+		deflate(packer, flush);
+		fwrite(packed, 1, sizeof(packed) - packer->avail_out, out);
+	} while (!packer->avail_out);
+	message->count = 0;
+}
+
+void pprof_write(FILE *out, const struct tallies *tallies)
+{
+	struct writer writer = { .profile = tallies->profile };
+	AUTO_FREE uint32_t *locations = NULL;
+	z_stream packer = { .next_in = NULL };
+	byte_array stack = { 0 };
+
+	if (deflateInit2(&packer, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		memory_require(NULL);
+	string_table_init(&writer.strings);
+	table_init(&writer.functions, sizeof(struct function), sizeof(struct function));
+	table_init(&writer.locations, sizeof(struct location), sizeof(struct location));
+	locations = locate_stacks(&writer);
+	put_types(&writer);
+	tallies_for_each(tally, tallies) {
+		put_sample(&writer, tally, locations, &stack);
+		if (writer.message.count > MIB)
+			drain(out, &packer, &writer.message, Z_NO_FLUSH);
+	}
+	put_ending(&writer);
+	drain(out, &packer, &writer.message, Z_FINISH);
+
+	deflateEnd(&packer);
+	string_table_deinit(&writer.strings);
+	table_deinit(&writer.functions);
+	table_deinit(&writer.locations);
+	array_deinit(&writer.message);
+	array_deinit(&writer.part);
+	array_deinit(&writer.inner);
+	array_deinit(&writer.written_locations);
+	array_deinit(&writer.written_objects);
+	array_deinit(&stack);
+}

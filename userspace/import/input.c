@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "import/input.h"
+
+#include "format/chunk.h"
+#include "format/folded.h"
+#include "format/foreign.h"
+#include "format/perf_text.h"
+#include "format/pprof.h"
+#include "format/recording_reader.h"
+#include "import/perf_data.h"
+
+static struct error *read_recording(struct intake *intake)
+{
+	struct error *error =
+		recording_read(intake->stream, intake->profile, intake->sink, intake->warnings);
+	const char *event = facts_text(&intake->profile->facts, FACT_EVENT);
+
+	if (error || intake_wants_event(intake, span_of(event)))
+		return error;
+	return intake_report_events(intake, NULL, event);
+}
+
+/* Text is tried when none of these has recognised the stream. */
+static const struct {
+	bool (*is_recognised)(struct stream *stream);
+	struct error *(*read)(struct intake *intake);
+} binary_formats[] = {
+	{ chunk_stream_is_recording, read_recording },
+	{ perf_data_is_recognised, perf_data_read },
+	{ pprof_is_recognised, pprof_read },
+};
+
+static struct error *read_by_content(struct intake *intake)
+{
+	struct error *error;
+
+	for (size_t i = 0; i < COUNT_OF(binary_formats); i++)
+		if (binary_formats[i].is_recognised(intake->stream))
+			return binary_formats[i].read(intake);
+	error = foreign_refuse(intake->stream);
+	if (error)
+		return error;
+	return perf_text_is_recognised(intake->stream) ? perf_text_read(intake) :
+							 folded_read(intake);
+}
+
+struct error *input_read(struct intake *intake)
+{
+	return stream_check(intake->stream, read_by_content(intake));
+}

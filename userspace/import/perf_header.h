@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a perf.data file says about itself: its events, its host, and its files' build-ids. */
+#ifndef KSAMPLER_IMPORT_PERF_HEADER_H
+#define KSAMPLER_IMPORT_PERF_HEADER_H
+
+#include "base/cursor.h"
+#include "base/string_table.h"
+#include "base/table.h"
+#include "import/perf_layout.h"
+#include "profile/facts.h"
+
+#define PERF_MAX_EVENTS 4096
+
+struct perf_file_event {
+	struct perf_event_attr attr;
+	char *name;
+	uint64_t samples;
+};
+
+struct perf_header_facts {
+	struct facts *facts;
+	ARRAY(struct perf_file_event) events;
+	struct table ids;
+	struct string_table strings;
+	id_array build_ids;	      /* by path; both are of those strings */
+	const char *refusal, *remedy; /* for a feature that cannot be read */
+};
+
+void perf_header_init(struct perf_header_facts *header, struct facts *facts);
+void perf_header_deinit(struct perf_header_facts *header);
+
+void perf_header_add_event(struct perf_header_facts *header, struct cursor attr, struct cursor ids);
+void perf_header_add_feature(struct perf_header_facts *header, uint64_t feature,
+			     struct cursor body);
+
+/* For one of perf's own records, which in a pipe carry all of the above. */
+void perf_header_add_record(struct perf_header_facts *header,
+			    const struct perf_event_header *record, struct cursor body);
+
+/* Returns the first event for an id that is none's. There must be one. */
+struct perf_file_event *perf_header_event(const struct perf_header_facts *header, uint64_t id);
+
+/* Returns hex digits, or "". They last until the next of the header's strings is added. */
+const char *perf_header_build_id(const struct perf_header_facts *header, const char *path);
+
+#endif

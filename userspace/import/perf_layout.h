@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What perf.data files have that old kernel headers lack, and what perf adds to the kernel's. */
+#ifndef KSAMPLER_IMPORT_PERF_LAYOUT_H
+#define KSAMPLER_IMPORT_PERF_LAYOUT_H
+
+#include <linux/perf_event.h>
+
+enum {
+	RECORD_LOST_SAMPLES = 13,
+	RECORD_DEFERRED_CHAIN = 22,
+	RECORD_ATTR = 64, /* from here on they are perf's own */
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
+	RECORD_AUXTRACE = 71,
+	RECORD_EVENT_UPDATE = 78,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED_2 = 83,
+};
+
+enum {
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_RELEASE = 4,
+	FEATURE_VERSION = 5,
+	FEATURE_ARCHITECTURE = 6,
+	FEATURE_EVENTS = 12,
+	FEATURE_TOPOLOGY = 13,
+	FEATURE_STAT = 19,
+	FEATURE_FOLDER = 24,
+	FEATURE_COUNT = 256,
+};
+
+#define MISC_IS_SYNTHESIZED (1U << 13) /* of a fork */
+#define MISC_HAS_BUILD_ID   (1U << 14) /* of a mapping */
+#define MISC_HAS_ID_SIZE    (1U << 15) /* of a build-id */
+
+#define BRANCH_CALL_STACK (1U << 11)
+#define BRANCH_HAS_INDEX  (1U << 17)
+#define BRANCH_HAS_COUNTS (1U << 19)
+#define READ_HAS_LOST	  (1U << 4)
+
+#define BUILD_ID_BYTES 20
+
+#endif

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/filter.h"
+
+#include "base/text.h"
+
+enum verdict { UNJUDGED, WANTED, UNWANTED };
+
+void patterns_deinit(pattern_list *patterns)
+{
+	array_for_each(pattern, patterns)
+		regfree(pattern);
+	array_deinit(patterns);
+}
+
+void filter_deinit(struct filter *filter)
+{
+	array_deinit(&filter->pids);
+	array_deinit(&filter->tids);
+	name_list_deinit(&filter->names);
+	name_list_deinit(&filter->cgroups);
+	patterns_deinit(&filter->focus);
+	patterns_deinit(&filter->ignore);
+}
+
+bool filter_is_empty(const struct filter *filter)
+{
+	return !filter->pids.count && !filter->tids.count && !filter->names.count &&
+	       !filter->cgroups.count && !filter->has_cpus && !filter->has_times &&
+	       !filter->focus.count && !filter->ignore.count;
+}
+
+struct error *patterns_add(pattern_list *patterns, const char *option, const char *text)
+{
+	regex_t pattern;
+	int failure = regcomp(&pattern, text, REG_EXTENDED | REG_NOSUB);
+	char cause[200];
+
+	if (!failure) {
+		array_push(patterns, pattern);
+		return NULL;
+	}
+	regerror(failure, &pattern, cause, sizeof(cause));
+	return error_advise(
+		error_usage("%s '%s' is not a regular expression: %s", option, text, cause),
+		"write it as for grep -E, with a backslash before ( [ + or * to mean itself");
+}
+
+struct error *filter_check(const struct filter *filter, const struct facts *facts,
+			   const char *input)
+{
+	const struct {
+		bool is_asked;
+		enum trait trait;
+		const char *option;
+	} needs[] = {
+		{ filter->pids.count, TRAIT_PIDS, "-p" },
+		{ filter->tids.count, TRAIT_TIDS, "-t" },
+		{ filter->cgroups.count, TRAIT_CGROUPS, "--cgroup" },
+		{ filter->has_cpus, TRAIT_CPUS, "-C" },
+		{ filter->has_times, TRAIT_TIMES, "--time" },
+	};
+	struct error *error = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(needs) && !error; i++)
+		if (needs[i].is_asked)
+			error = facts_require(facts, needs[i].trait, input, needs[i].option);
+	return error;
+}
+
+static bool allows_id(const id_array *ids, uint32_t wanted)
+{
+	array_for_each(id, ids)
+		if (*id == wanted)
+			return true;
+	return !ids->count;
+}
+
+static bool has_name(const name_list *names, const char *wanted)
+{
+	array_for_each(name, names)
+		if (!strcmp(*name, wanted))
+			return true;
+	return false;
+}
+
+static bool is_within(const char *cgroup, const char *outer)
+{
+	size_t length = strlen(outer);
+
+	while (length && outer[length - 1] == '/')
+		length--;
+	cgroup += *cgroup == '/' && *outer != '/';
+	return !strncmp(cgroup, outer, length) && (!cgroup[length] || cgroup[length] == '/');
+}
+
+static bool allows_cgroup(const struct filter *filter, const struct profile *profile,
+			  const struct thread *thread)
+{
+	array_for_each(name, &filter->cgroups)
+		if ((thread->cgroup && is_within(profile_string(profile, thread->cgroup), *name)) ||
+		    !strcmp(profile_string(profile, thread->unit), *name) ||
+		    text_starts_with(profile_string(profile, thread->container), *name))
+			return true;
+	return !filter->cgroups.count;
+}
+
+static bool allows_thread(const struct filter *filter, const struct profile *profile, uint32_t id)
+{
+	const struct thread *thread = profile_thread(profile, id);
+
+	return allows_id(&filter->pids, thread->pid) && allows_id(&filter->tids, thread->tid) &&
+	       allows_cgroup(filter, profile, thread) &&
+	       (!filter->names.count || !id ||
+		has_name(&filter->names, profile_string(profile, thread->name)) ||
+		has_name(&filter->names, profile_string(profile, thread->process_name)));
+}
+
+bool filter_wants(const struct filter *filter, const struct profile *profile,
+		  const struct sample *sample, id_array *verdicts)
+{
+	uint32_t *verdict = ids_at(verdicts, sample->thread);
+
+	if (*verdict == UNJUDGED)
+		*verdict = allows_thread(filter, profile, sample->thread) ? WANTED : UNWANTED;
+	return *verdict == WANTED &&
+	       (!filter->has_cpus ||
+		(sample->cpu < CPUS_MAX && cpus_contain(&filter->cpus, sample->cpu))) &&
+	       (!filter->has_times ||
+		(sample->time >= filter->from && sample->time <= filter->until));
+}
+
+static bool matches(const regex_t *pattern, const char *text)
+{
+	return !regexec(pattern, text, 0, NULL, 0);
+}
+
+uint32_t *filter_find_frames(const struct profile *profile, const regex_t *pattern)
+{
+	AUTO_FREE bool *is_match = memory_zeroed(profile->frames.count, sizeof(bool));
+	uint32_t *found = memory_zeroed(profile->stacks.count, sizeof(uint32_t));
+
+	for (uint32_t id = 1; id < profile->frames.count; id++) {
+		AUTO_FREE char *label = profile_frame_label(profile, id);
+
+		is_match[id] = matches(pattern, label);
+	}
+	for (uint32_t id = 1; id < profile->stacks.count; id++) {
+		const struct stack *stack = profile_stack(profile, id);
+
+		found[id] = is_match[stack->frame] ? stack->frame : found[stack->caller];
+	}
+	return found;
+}
+
+struct search {
+	const struct profile *profile;
+	const regex_t *pattern;
+	const uint32_t *frames;
+	bool keeps_matches;
+	id_array threads; /* verdicts */
+};
+
+/* A thread's name counts as its root, as it does in folded text. */
+static bool passes_search(const struct tally *tally, void *context)
+{
+	struct search *search = context;
+	uint32_t *verdict = ids_at(&search->threads, tally->thread);
+	uint32_t name = profile_thread(search->profile, tally->thread)->name;
+
+	if (*verdict == UNJUDGED)
+		*verdict = name && matches(search->pattern, profile_string(search->profile, name)) ?
+				   WANTED :
+				   UNWANTED;
+	return (search->frames[tally->stack] || *verdict == WANTED) == search->keeps_matches;
+}
+
+static void search_all(const pattern_list *patterns, bool keeps_matches, struct tallies *tallies)
+{
+	array_for_each(pattern, patterns) {
+		AUTO_FREE uint32_t *frames = filter_find_frames(tallies->profile, pattern);
+		struct search search = { tallies->profile, pattern, frames, keeps_matches };
+
+		tallies_retain(tallies, passes_search, &search);
+		array_deinit(&search.threads);
+	}
+}
+
+struct naming {
+	const struct profile *profile;
+	const name_list *names;
+};
+
+/* Folded text has no threads, but their names are its roots. */
+static bool has_named_root(const struct tally *tally, void *context)
+{
+	const struct naming *naming = context;
+	const struct profile *profile = naming->profile;
+	const struct stack *stack = profile_stack(profile, tally->stack);
+
+	if (tally->thread)
+		return true;
+	while (stack->caller)
+		stack = profile_stack(profile, stack->caller);
+	return has_name(naming->names,
+			profile_string(profile, profile_frame(profile, stack->frame)->name));
+}
+
+void filter_tallies(const struct filter *filter, struct tallies *tallies)
+{
+	if (filter->names.count)
+		tallies_retain(tallies, has_named_root,
+			       &(struct naming){ tallies->profile, &filter->names });
+	search_all(&filter->focus, true, tallies);
+	search_all(&filter->ignore, false, tallies);
+}

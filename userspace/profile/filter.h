@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which samples of a profile are wanted. A zeroed filter wants them all. */
+#ifndef KSAMPLER_PROFILE_FILTER_H
+#define KSAMPLER_PROFILE_FILTER_H
+
+#include <regex.h>
+
+#include "base/name_list.h"
+#include "host/cpus.h"
+#include "profile/tallies.h"
+
+typedef ARRAY(regex_t) pattern_list;
+
+struct filter {
+	id_array pids;
+	id_array tids;
+	name_list names; /* of threads or their processes */
+	name_list cgroups;
+	bool has_cpus;
+	struct cpus cpus;
+	bool has_times;
+	uint64_t from, until;
+	pattern_list focus; /* a stack must have a frame for each */
+	pattern_list ignore;
+};
+
+void filter_deinit(struct filter *filter);
+bool filter_is_empty(const struct filter *filter);
+
+/* Compiles an extended regular expression. option names it in the message. */
+MUST_USE struct error *patterns_add(pattern_list *patterns, const char *option, const char *text);
+void patterns_deinit(pattern_list *patterns);
+
+/* Fails if the filter asks about something that an input with these facts does not know. */
+MUST_USE struct error *filter_check(const struct filter *filter, const struct facts *facts,
+				    const char *input);
+
+/* The first step, as samples come. verdicts begins empty, and remembers threads. */
+bool filter_wants(const struct filter *filter, const struct profile *profile,
+		  const struct sample *sample, id_array *verdicts);
+
+/* The second, on stacks. It waits for the end, since a frame's name can follow its samples. */
+void filter_tallies(const struct filter *filter, struct tallies *tallies);
+
+/* Returns, to be freed, each stack's innermost frame whose label matches, or 0. */
+uint32_t *filter_find_frames(const struct profile *profile, const regex_t *pattern);
+
+#endif

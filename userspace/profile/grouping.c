@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/grouping.h"
+
+#include "base/span.h"
+#include "base/text.h"
+#include "profile/filter.h"
+
+#define UNKNOWN "[unknown]"
+
+const struct key_description key_descriptions[KEY_COUNT] = {
+	[KEY_COMM] = { "comm", "Command" },
+	[KEY_PID] = { "pid", "Pid:Command", GRAIN_THREAD, TRAIT_PIDS },
+	[KEY_TID] = { "tid", "Tid:Command", GRAIN_THREAD, TRAIT_TIDS },
+	[KEY_CPU] = { "cpu", "CPU", GRAIN_CPU, TRAIT_CPUS },
+	[KEY_SOCKET] = { "socket", "Socket", GRAIN_CPU, TRAIT_CPUS },
+	[KEY_CGROUP] = { "cgroup", "Cgroup", GRAIN_THREAD, TRAIT_CGROUPS },
+	[KEY_PARENT] = { "parent", "Parent symbol" },
+	[KEY_DSO] = { "dso", "Shared Object" },
+	[KEY_SYMBOL] = { "symbol", "Symbol" },
+	[KEY_SRCLINE] = { "srcline", "Source:Line" },
+};
+
+/* All that a group depends on. */
+struct known_group {
+	uint32_t thread;
+	uint32_t cpu;
+	uint32_t parent;
+	uint32_t group;
+};
+
+bool sorting_has(const struct sorting *sorting, enum sort_key key)
+{
+	for (size_t i = 0; i < sorting->count; i++)
+		if (sorting->keys[i] == key)
+			return true;
+	return false;
+}
+
+/* As in perf, the first letters are enough: "sym". perf's overhead is always a column. */
+struct error *sorting_parse(struct sorting *sorting, const char *list)
+{
+	struct span rest = span_of(list);
+
+	sorting->count = 0;
+	do {
+		struct span name = span_trimmed(span_take(&rest, ","));
+		size_t key = 0;
+
+		while (key < KEY_COUNT && (name.length < 3 || strncmp(key_descriptions[key].name,
+								      name.text, name.length) != 0))
+			key++;
+		if (key == KEY_COUNT && !span_starts_with(name, "overhead"))
+			return error_advise(
+				error_usage("there is no sort key '%.*s'", SPAN_ARGUMENTS(name)),
+				"choose from comm, pid, tid, dso, symbol, parent, cpu, socket, "
+				"srcline and cgroup");
+		if (key < KEY_COUNT && !sorting_has(sorting, key))
+			sorting->keys[sorting->count++] = key;
+	} while (rest.length);
+	return sorting->count ? NULL : error_usage("-s needs a key beside overhead");
+}
+
+static void read_sockets(struct grouping *grouping)
+{
+	struct span rest = span_of(facts_text(&grouping->profile->facts, FACT_SOCKETS));
+
+	for (uint32_t socket = 1; rest.length && socket <= CPUS_MAX; socket++) {
+		struct span list = span_take(&rest, ";");
+		AUTO_FREE char *text = string_format("%.*s", SPAN_ARGUMENTS(list));
+		struct cpus cpus = { { 0 } };
+
+		if (cpus_parse(&cpus, text))
+			cpus_for_each(cpu, &cpus)
+				*ids_at(&grouping->sockets, cpu) = socket;
+	}
+}
+
+void grouping_init(struct grouping *grouping, const struct profile *profile,
+		   const struct sorting *sorting)
+{
+	*grouping = (struct grouping){ profile, *sorting };
+	string_table_init(&grouping->texts);
+	table_init(&grouping->groups, sizeof(struct group), sizeof(struct group));
+	table_init(&grouping->known, sizeof(struct known_group),
+		   offsetof(struct known_group, group));
+	if (sorting_has(sorting, KEY_PARENT))
+		grouping->parents = filter_find_frames(profile, sorting->parent);
+	read_sockets(grouping);
+}
+
+void grouping_deinit(struct grouping *grouping)
+{
+	string_table_deinit(&grouping->texts);
+	table_deinit(&grouping->groups);
+	table_deinit(&grouping->known);
+	free(grouping->parents);
+	array_deinit(&grouping->sockets);
+}
+
+static char *raw_cell(struct grouping *grouping, const struct known_group *known, enum sort_key key)
+{
+	const struct profile *profile = grouping->profile;
+	const struct thread *thread = profile_thread(profile, known->thread);
+	const char *name = thread->name ? profile_string(profile, thread->name) : UNKNOWN;
+	uint32_t socket = *ids_at(&grouping->sockets, known->cpu);
+
+	switch (key) {
+	case KEY_PID:
+		return string_format("%u:%s", thread->pid,
+				     thread->process_name ?
+					     profile_string(profile, thread->process_name) :
+					     name);
+	case KEY_TID:
+		return string_format("%u:%s", thread->tid, name);
+	case KEY_CPU:
+		return string_format("%03u", known->cpu);
+	case KEY_SOCKET:
+		return socket ? string_format("%03u", socket - 1) : string_copy(UNKNOWN);
+	case KEY_CGROUP:
+		return string_copy(thread->cgroup ? profile_string(profile, thread->cgroup) :
+						    UNKNOWN);
+	case KEY_PARENT:
+		return known->parent ? profile_frame_label(profile, known->parent) :
+				       string_copy("[other]");
+	default:
+		return string_copy(name);
+	}
+}
+
+static uint32_t cell_of(struct grouping *grouping, const struct known_group *known,
+			enum sort_key key)
+{
+	AUTO_FREE char *raw = raw_cell(grouping, known, key);
+	AUTO_FREE char *text = text_clean(raw);
+
+	return string_table_intern(&grouping->texts, text);
+}
+
+static uint32_t make_group(struct grouping *grouping, const struct known_group *known)
+{
+	const struct sorting *sorting = &grouping->sorting;
+	struct group group = { .is_group = 1 };
+
+	if (sorting->zoom && cell_of(grouping, known, sorting->zoom_key) !=
+				     string_table_intern(&grouping->texts, sorting->zoom))
+		return 0;
+	for (size_t i = 0; i < sorting->count; i++)
+		if (sorting->keys[i] < GROUP_KEYS)
+			group.cells[sorting->keys[i]] = cell_of(grouping, known, sorting->keys[i]);
+	return table_intern(&grouping->groups, &group);
+}
+
+uint32_t grouping_find(const struct tally *tally, void *context)
+{
+	struct grouping *grouping = context;
+	struct known_group key = { tally->thread, tally->cpu,
+				   grouping->parents ? grouping->parents[tally->stack] : 0 };
+	uint32_t count = grouping->known.count, id = table_intern(&grouping->known, &key);
+	struct known_group *known = table_row(&grouping->known, id);
+
+	if (id == count)
+		known->group = make_group(grouping, known);
+	return known->group;
+}
+
+char *grouping_name(uint32_t group, void *context)
+{
+	const struct grouping *grouping = context;
+	name_list cells = { 0 };
+	char *name;
+
+	for (size_t i = 0; i < grouping->sorting.count; i++)
+		if (grouping->sorting.keys[i] < GROUP_KEYS)
+			name_list_add(&cells, "%s",
+				      grouping_cell(grouping, group, grouping->sorting.keys[i]));
+	name = cells.count ? name_list_join(&cells) : string_copy("all threads");
+	name_list_deinit(&cells);
+	return name;
+}

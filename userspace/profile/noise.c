@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/noise.h"
+
+#include <math.h>
+
+#define FALSE_ALARMS 0.01
+/* Folded counts are taken for multiples of a period if this many have so large a divisor. */
+#define MIN_LINES  20
+#define MIN_PERIOD 1000
+
+static double common_divisor(double one, double other)
+{
+	while (other >= 1) {
+		double rest = fmod(one, other);
+
+		one = other;
+		other = rest;
+	}
+	return one;
+}
+
+static double effective_samples(const struct tallies *tallies, enum side side, bool has_samples)
+{
+	double total = 0, squares = 0, divisor = 0;
+	size_t lines = 0;
+
+	tallies_for_each(tally, tallies) {
+		if (tally->is_before != (side == BEFORE))
+			continue;
+		total += tally->weight;
+		squares += tally->weight * tally->weight / (double)tally->count;
+		divisor = common_divisor(tally->weight, divisor);
+		lines++;
+	}
+	if (has_samples)
+		return squares > 0 ? total * total / squares : 0;
+	return lines >= MIN_LINES && divisor >= MIN_PERIOD ? total / divisor : total;
+}
+
+struct noise noise_of(const struct tallies *tallies, const bool has_samples[SIDE_COUNT])
+{
+	struct noise noise = { .limit = 0 };
+
+	for (size_t side = 0; side < SIDE_COUNT; side++)
+		noise.samples[side] = effective_samples(tallies, side, has_samples[side]);
+	return noise;
+}
+
+void noise_expect(struct noise *noise, size_t shares)
+{
+	noise->limit = 0;
+	while (erfc(noise->limit / M_SQRT2) * (double)MAX(shares, 1) > FALSE_ALARMS)
+		noise->limit += 0.01;
+}
+
+/* The test of two proportions, with half a sample allowed on each side for their being whole. */
+double noise_margin(const struct noise *noise, double before, double after)
+{
+	double first = noise->samples[BEFORE], second = noise->samples[AFTER];
+	double pooled = MIN((before * first + after * second) / (first + second), 1);
+	double rarity = 1 / first + 1 / second;
+
+	return noise->limit * sqrt(pooled * (1 - pooled) * rarity) + rarity / 2;
+}
+
+bool noise_explains(const struct noise *noise, double before, double after)
+{
+	return fabs(after - before) <= noise_margin(noise, before, after);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whether a share has changed between two profiles, or only the luck of sampling has. */
+#ifndef KSAMPLER_PROFILE_NOISE_H
+#define KSAMPLER_PROFILE_NOISE_H
+
+#include "profile/report.h"
+
+struct noise {
+	double samples[SIDE_COUNT]; /* as many of equal weight as would tell as much */
+	double limit;		    /* in standard errors */
+};
+
+/* has_samples says for each side whether its tallies counted samples, or lines of text. */
+struct noise noise_of(const struct tallies *tallies, const bool has_samples[SIDE_COUNT]);
+
+/*
+ * Sets the limit so that, of this many shares that have not changed, none passes it in 99
+ * comparisons out of 100.
+ */
+void noise_expect(struct noise *noise, size_t shares);
+
+/* The least change that counts, for these two shares. All are fractions of 1. */
+double noise_margin(const struct noise *noise, double before, double after);
+bool noise_explains(const struct noise *noise, double before, double after);
+
+#endif

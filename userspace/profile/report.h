@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A profile as rows, each with the weight of its own code and of all that it calls. */
+#ifndef KSAMPLER_PROFILE_REPORT_H
+#define KSAMPLER_PROFILE_REPORT_H
+
+#include "profile/call_tree.h"
+#include "profile/grouping.h"
+
+enum side { AFTER, BEFORE, SIDE_COUNT };
+
+struct report_row {
+	uint32_t group;
+	uint32_t symbol, object, source; /* of the tree's texts; 0 for a key that is not in use */
+	uint32_t is_kernel;
+	uint32_t first_node;
+	double self[SIDE_COUNT];
+	double children[SIDE_COUNT]; /* with self. A sample counts once, however it recurses. */
+	double samples;		     /* behind self */
+};
+
+struct report {
+	struct grouping grouping;
+	struct call_tree tree;
+	struct kin kin;
+	struct table rows;
+	id_array order; /* of the rows that have any weight, the heaviest first */
+	bool with_children;
+	double totals[SIDE_COUNT];
+	double samples;
+
+	/* By node: */
+	uint32_t *node_rows;
+	uint32_t *next_node; /* of the same row */
+	double *node_totals;
+	bool *is_outermost;
+};
+
+/* The report must not move. It has no further need of the tallies or their profile. */
+void report_init(struct report *report, const struct tallies *tallies,
+		 const struct sorting *sorting, bool with_children);
+void report_deinit(struct report *report);
+
+/* Orders the rows anew, by Children or else by Self. */
+void report_sort(struct report *report, bool with_children);
+
+/* Returns clean text. */
+const char *report_cell(const struct report *report, const struct report_row *row,
+			enum sort_key key);
+
+static inline const struct report_row *report_row(const struct report *report, uint32_t id)
+{
+	return table_row(&report->rows, id);
+}
+
+static inline double report_weight(const struct report *report, const struct report_row *row)
+{
+	return report->with_children ? row->children[AFTER] : row->self[AFTER];
+}
+
+static inline double report_percent(const struct report *report, double weight)
+{
+	return report->totals[AFTER] > 0 ? 100 * weight / report->totals[AFTER] : 0;
+}
+
+#endif

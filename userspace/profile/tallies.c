@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/tallies.h"
+
+struct stand_in {
+	uint32_t name;
+	uint32_t thread;
+};
+
+void tallies_init(struct tallies *tallies, const struct profile *profile, unsigned int grain)
+{
+	*tallies = (struct tallies){ .profile = profile, .grain = grain };
+	table_init(&tallies->rows, sizeof(struct tally), offsetof(struct tally, weight));
+	table_init(&tallies->by_name, sizeof(struct stand_in), sizeof(uint32_t));
+}
+
+void tallies_deinit(struct tallies *tallies)
+{
+	table_deinit(&tallies->rows);
+	table_deinit(&tallies->by_name);
+	array_deinit(&tallies->moments);
+	array_deinit(&tallies->stand_ins);
+}
+
+static uint32_t stand_in_for(struct tallies *tallies, uint32_t thread)
+{
+	uint32_t *known = ids_at(&tallies->stand_ins, thread);
+
+	if (thread && !*known) {
+		struct table *by_name = &tallies->by_name;
+		uint32_t name = profile_thread(tallies->profile, thread)->name;
+		struct stand_in *first = table_row(by_name, table_intern(by_name, &name));
+
+		if (!first->thread)
+			first->thread = thread;
+		*known = first->thread;
+	}
+	return *known;
+}
+
+void tallies_add(struct tallies *tallies, const struct sample *sample, bool is_before)
+{
+	struct tally key = {
+		.stack = sample->stack,
+		.thread = tallies->grain & GRAIN_THREAD ? sample->thread :
+							  stand_in_for(tallies, sample->thread),
+		.cpu = tallies->grain & GRAIN_CPU ? sample->cpu : 0,
+		.input = tallies->input,
+		.cut = sample->cut,
+		.wait = sample->wait,
+		.flags = sample->flags,
+		.is_before = is_before,
+	};
+	uint32_t id = table_intern(&tallies->rows, &key);
+	struct tally *tally = tallies_row(tallies, id);
+
+	tally->weight += sample->weight;
+	tally->count++;
+	if (tallies->grain & GRAIN_ORDER)
+		array_push(&tallies->moments,
+			   (struct moment){ sample->time, sample->weight, id, sample->cpu });
+}
+
+void tallies_merge(struct tallies *tallies, const struct tallies *others)
+{
+	tallies_for_each(other, others) {
+		struct tally *tally = tallies_row(tallies, table_intern(&tallies->rows, other));
+
+		tally->weight += other->weight;
+		tally->count += other->count;
+	}
+}
+
+static bool is_kept(void *row, void *next_id)
+{
+	return *(*(const uint32_t **)next_id)++;
+}
+
+void tallies_retain(struct tallies *tallies, bool (*keep)(const struct tally *, void *context),
+		    void *context)
+{
+	AUTO_FREE uint32_t *new_ids = memory_zeroed(tallies->rows.count, sizeof(uint32_t));
+	const uint32_t *next_id = new_ids + 1;
+	uint32_t kept = 0;
+	size_t moments = 0;
+
+	for (uint32_t id = 1; id < tallies->rows.count; id++)
+		new_ids[id] = keep(tallies_row(tallies, id), context) ? ++kept : 0;
+	if (kept + 1 == tallies->rows.count)
+		return;
+	table_retain(&tallies->rows, is_kept, &next_id);
+	array_for_each(moment, &tallies->moments) {
+		moment->tally = new_ids[moment->tally];
+		if (moment->tally)
+			tallies->moments.items[moments++] = *moment;
+	}
+	tallies->moments.count = moments;
+}

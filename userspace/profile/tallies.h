@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Samples added up by all that tells them apart: what the views of a profile are made from. */
+#ifndef KSAMPLER_PROFILE_TALLIES_H
+#define KSAMPLER_PROFILE_TALLIES_H
+
+#include "profile/profile.h"
+
+#define TALLIES_MAX_INPUTS UINT16_MAX
+
+/* What must be kept apart. Less of it makes fewer rows. */
+enum grain {
+	GRAIN_THREAD = 1 << 0, /* else one thread stands for all of its name */
+	GRAIN_CPU = 1 << 1,
+	GRAIN_ORDER = 1 << 2, /* each sample is also kept as a moment */
+};
+
+struct tally {
+	uint32_t stack;
+	uint32_t thread;
+	uint16_t cpu;
+	uint16_t input;
+	uint8_t cut;
+	uint8_t wait;
+	uint8_t flags;
+	uint8_t is_before; /* the first count of a line that has two */
+	double weight;
+	uint64_t count;
+};
+
+struct moment {
+	uint64_t time;
+	double weight;
+	uint32_t tally;
+	uint32_t cpu;
+};
+
+struct tallies {
+	const struct profile *profile;
+	unsigned int grain;
+	struct table rows;
+	ARRAY(struct moment) moments;
+	uint16_t input;	      /* of the samples to come */
+	id_array stand_ins;   /* by thread */
+	struct table by_name; /* the stand-ins */
+};
+
+void tallies_init(struct tallies *tallies, const struct profile *profile, unsigned int grain);
+void tallies_deinit(struct tallies *tallies);
+
+/* The profile must not forget its ids from here on. */
+void tallies_add(struct tallies *tallies, const struct sample *sample, bool is_before);
+
+/* Adds the rows of others, of the same profile and grain. */
+void tallies_merge(struct tallies *tallies, const struct tallies *others);
+
+/* Drops the rows that keep() refuses, with their moments. */
+void tallies_retain(struct tallies *tallies, bool (*keep)(const struct tally *, void *context),
+		    void *context);
+
+static inline struct tally *tallies_row(const struct tallies *tallies, uint32_t id)
+{
+	return table_row(&tallies->rows, id);
+}
+
+#define tallies_for_each(row, from)                    \
+	for (struct tally *row = tallies_row(from, 1); \
+	     row < tallies_row(from, (from)->rows.count); row++)
+
+#endif

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "view/diff_text.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "view/report_text.h"
+
+struct diff {
+	const struct report *report;
+	struct noise noise;
+	id_array rows;
+};
+
+static double share_of(const struct diff *diff, uint32_t id, enum side side)
+{
+	const struct report *report = diff->report;
+	const struct report_row *row = report_row(report, id);
+
+	return (report->with_children ? row->children : row->self)[side] / report->totals[side];
+}
+
+static double change_of(const struct diff *diff, uint32_t id)
+{
+	return share_of(diff, id, AFTER) - share_of(diff, id, BEFORE);
+}
+
+static bool is_noise(const struct diff *diff, uint32_t id)
+{
+	return noise_explains(&diff->noise, share_of(diff, id, BEFORE), share_of(diff, id, AFTER));
+}
+
+static const char *verdict_of(const struct diff *diff, uint32_t id)
+{
+	const struct report_row *row = report_row(diff->report, id);
+
+	if (is_noise(diff, id))
+		return "noise";
+	if (row->children[BEFORE] <= 0 || row->children[AFTER] <= 0)
+		return row->children[AFTER] > 0 ? "new" : "gone";
+	return change_of(diff, id) > 0 ? "more" : "less";
+}
+
+static int compare_changes(const void *left, const void *right, void *context)
+{
+	const struct diff *diff = context;
+	uint32_t one = *(const uint32_t *)left, other = *(const uint32_t *)right;
+	int order = COMPARE(is_noise(diff, one), is_noise(diff, other));
+
+	if (!order)
+		order = COMPARE(fabs(change_of(diff, other)), fabs(change_of(diff, one)));
+	return order ? order : COMPARE(one, other);
+}
+
+static double margin_of(const struct diff *diff, uint32_t id)
+{
+	return noise_margin(&diff->noise, share_of(diff, id, BEFORE), share_of(diff, id, AFTER));
+}
+
+static void write_text(FILE *out, const struct diff *diff, const struct diff_layout *layout)
+{
+	const struct report *report = diff->report;
+	size_t widths[KEY_COUNT], changed = 0;
+
+	array_for_each(id, &diff->rows)
+		changed += !is_noise(diff, *id);
+	for (size_t side = SIDE_COUNT; side-- > 0;) {
+		fputs(side == BEFORE ? "# Before: " : "# After:  ", out);
+		text_write(out, layout->names[side]);
+		fprintf(out, ", %s in all\n", text_count(report->totals[side]).text);
+	}
+	fprintf(out, "# Shares of %s. Changed by more than sampling noise: %zu of %zu rows.\n#\n",
+		report->with_children ? "Children" : "Self", changed, diff->rows.count);
+	report_measure(report, diff->rows.items, diff->rows.count, widths);
+	fputs("#  Before     After    Change   Noise  Verdict", out);
+	report_write_cells(out, report, NULL, widths, NULL);
+	array_for_each(id, &diff->rows) {
+		fprintf(out, "%8.2f%%  %7.2f%%  %+7.2f%%  %5.2f%%  %-7s",
+			100 * share_of(diff, *id, BEFORE), 100 * share_of(diff, *id, AFTER),
+			100 * change_of(diff, *id), MIN(100 * margin_of(diff, *id), 99.99),
+			verdict_of(diff, *id));
+		report_write_cells(out, report, report_row(report, *id), widths, NULL);
+	}
+}
+
+static void write_json(FILE *out, const struct diff *diff, const struct diff_layout *layout)
+{
+	const struct report *report = diff->report;
+
+	fputs("{\n", out);
+	for (size_t side = SIDE_COUNT; side-- > 0;) {
+		fprintf(out, "  \"%s\": {\"input\": ", side == BEFORE ? "before" : "after");
+		text_write_json(out, layout->names[side]);
+		fprintf(out, ", \"total\": %.15g},\n", report->totals[side]);
+	}
+	fprintf(out, "  \"measure\": \"%s\",\n  \"rows\": [",
+		report->with_children ? "children" : "self");
+	array_for_each(id, &diff->rows) {
+		fputs(id == diff->rows.items ? "\n    {" : ",\n    {", out);
+		report_write_json_cells(out, report, report_row(report, *id));
+		fprintf(out,
+			"\"before_percent\": %.4f, \"after_percent\": %.4f, \"change\": %.4f, "
+			"\"noise\": %.4f, \"verdict\": \"%s\"}",
+			100 * share_of(diff, *id, BEFORE), 100 * share_of(diff, *id, AFTER),
+			100 * change_of(diff, *id), MIN(100 * margin_of(diff, *id), 100),
+			verdict_of(diff, *id));
+	}
+	fputs("\n  ]\n}\n", out);
+}
+
+void diff_write(FILE *out, const struct report *report, struct noise noise,
+		const struct diff_layout *layout)
+{
+	struct diff diff = { report, noise };
+
+	noise_expect(&diff.noise, report->order.count);
+	array_reserve(&diff.rows, 1);
+	array_for_each(id, &report->order) {
+		double most = MAX(share_of(&diff, *id, BEFORE), share_of(&diff, *id, AFTER));
+
+		if (most > 0 && 100 * most >= layout->percent_limit)
+			array_push(&diff.rows, *id);
+	}
+	qsort_r(diff.rows.items, diff.rows.count, sizeof(uint32_t), compare_changes, &diff);
+	(layout->is_json ? write_json : write_text)(out, &diff, layout);
+	array_deinit(&diff.rows);
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A profile as one web page that needs no network. Its script and styles are in page/. */
+#ifndef KSAMPLER_VIEW_PAGE_H
+#define KSAMPLER_VIEW_PAGE_H
+
+#include "profile/inputs.h"
+#include "profile/summary.h"
+#include "view/flamegraph.h"
+
+struct page_source {
+	const struct tallies *tallies; /* with GRAIN_THREAD and GRAIN_ORDER */
+	const struct call_tree *tree;
+	const struct summary *summary;
+	const input_list *inputs;
+	const struct notes *warnings;
+};
+
+/* Of the options it takes the texts, the palette, the factor, and how the graph is turned. */
+void page_write(FILE *out, const struct page_source *source,
+		const struct flamegraph_options *options);
+
+#endif

@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "view/report_text.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+/* One long name must not push every other row's next column away. */
+#define MAX_PADDED_COLUMNS 60
+#define GRAPH_MARGIN	   "            "
+#define FORK_COLUMNS	   11
+
+size_t report_shown_rows(const struct report *report, const struct report_layout *layout)
+{
+	size_t count = 0, most = layout->max_rows ? layout->max_rows : SIZE_MAX;
+
+	while (count < MIN(report->order.count, most) &&
+	       report_percent(
+		       report,
+		       report_weight(report, report_row(report, report->order.items[count]))) >=
+		       layout->percent_limit)
+		count++;
+	return count;
+}
+
+const char *report_cell_mark(const struct report_row *row, enum sort_key key)
+{
+	return key != KEY_SYMBOL ? "" : row->is_kernel ? "[k] " : "[.] ";
+}
+
+void report_measure(const struct report *report, const uint32_t *rows, size_t count,
+		    size_t widths[KEY_COUNT])
+{
+	const struct sorting *sorting = &report->grouping.sorting;
+
+	for (size_t i = 0; i < sorting->count; i++) {
+		enum sort_key key = sorting->keys[i];
+		size_t width = strlen(key_descriptions[key].heading);
+
+		for (size_t j = 0; j < count && width < MAX_PADDED_COLUMNS; j++) {
+			const struct report_row *row = report_row(report, rows[j]);
+			size_t columns = strlen(report_cell_mark(row, key)) +
+					 text_columns(report_cell(report, row, key));
+
+			width = MAX(width, columns);
+		}
+		widths[key] = MIN(width, MAX_PADDED_COLUMNS);
+	}
+}
+
+/* As in perf, a separator within a cell becomes a dot. */
+static void write_separated(FILE *out, const char *text, const char *separator)
+{
+	for (const char *found; (found = strstr(text, separator)); text = found + strlen(separator))
+		fprintf(out, "%.*s.", (int)(found - text), text);
+	fputs(text, out);
+}
+
+void report_write_cells(FILE *out, const struct report *report, const struct report_row *row,
+			const size_t widths[KEY_COUNT], const char *separator)
+{
+	const struct sorting *sorting = &report->grouping.sorting;
+
+	for (size_t i = 0; i < sorting->count; i++) {
+		enum sort_key key = sorting->keys[i];
+		const char *mark = row ? report_cell_mark(row, key) : "";
+		const char *text =
+			row ? report_cell(report, row, key) : key_descriptions[key].heading;
+		size_t used =
+			i + 1 < sorting->count ? strlen(mark) + text_columns(text) : widths[key];
+
+		fprintf(out, "%s%s", separator ? separator : "  ", mark);
+		if (separator)
+			write_separated(out, text, separator);
+		else
+			fprintf(out, "%s%*s", text, (int)(MAX(widths[key], used) - used), "");
+	}
+	fputc('\n', out);
+}
+
+static void write_dots(FILE *out, const char *before, size_t count)
+{
+	fputs(before, out);
+	while (count--)
+		fputc('.', out);
+}
+
+static void write_heading(FILE *out, const struct report *report,
+			  const struct report_layout *layout, const size_t widths[KEY_COUNT])
+{
+	const struct sorting *sorting = &report->grouping.sorting;
+	const char *gap = layout->separator ? layout->separator : "  ";
+
+	if (report->with_children)
+		fprintf(out, "# Children%s%*s", gap, layout->separator ? 0 : 8, "Self");
+	else
+		fputs("# Overhead", out);
+	if (layout->with_samples)
+		fprintf(out, "%s%*s", gap, layout->separator ? 0 : 12, "Samples");
+	report_write_cells(out, report, NULL, widths, layout->separator);
+	if (layout->separator)
+		return;
+	write_dots(out, "# ", 8);
+	if (report->with_children)
+		write_dots(out, gap, 8);
+	if (layout->with_samples)
+		write_dots(out, gap, 12);
+	for (size_t i = 0; i < sorting->count; i++)
+		write_dots(out, gap, widths[sorting->keys[i]]);
+	fputs("\n#\n", out);
+}
+
+static void list_branches(const struct report *report, const struct report_row *row,
+			  const struct report_layout *layout, branch_list *branches)
+{
+	double least = report->totals[AFTER] * layout->branch_limit / 100;
+
+	branches->count = 0;
+	if (layout->with_branches && row->children[AFTER] >= least)
+		branches_list(report, row, layout->direction, least, branches);
+}
+
+static double branch_percent(const struct report *report, const struct report_layout *layout,
+			     const struct branch *branch)
+{
+	return layout->is_relative ? 100 * branch->weight / branch->outer_weight :
+				     report_percent(report, branch->weight);
+}
+
+/* A chain goes straight down; only a fork moves to the right. */
+static void write_branches(FILE *out, const struct report *report,
+			   const struct report_layout *layout, const branch_list *branches)
+{
+	byte_array margin = { 0 };
+	id_array lengths = { 0 }; /* of the margin, by depth */
+
+	bytes_append(&margin, GRAPH_MARGIN, strlen(GRAPH_MARGIN));
+	*ids_at(&lengths, 0) = margin.count;
+	array_for_each(branch, branches) {
+		const char *text = call_tree_text(&report->tree, branch->label);
+		int length = (int)(margin.count = lengths.items[branch->depth]);
+
+		if (branch->is_whole && branch->depth) {
+			fprintf(out, "%.*s%s\n", length, margin.items, text);
+		} else {
+			fprintf(out, "%.*s|\n%.*s%c--%.2f%%--%s\n", length, margin.items, length,
+				margin.items, branch->is_last ? ' ' : '|',
+				branch_percent(report, layout, branch), text);
+			bytes_append(&margin, branch->is_last ? "           " : "|          ",
+				     FORK_COLUMNS);
+		}
+		*ids_at(&lengths, branch->depth + 1) = margin.count;
+	}
+	if (branches->count)
+		fputc('\n', out);
+	array_deinit(&margin);
+	array_deinit(&lengths);
+}
+
+void report_write_text(FILE *out, const struct report *report, const struct report_layout *layout,
+		       const char *account)
+{
+	size_t count = report_shown_rows(report, layout), widths[KEY_COUNT];
+	const char *gap = layout->separator ? layout->separator : "  ";
+	int padded = !layout->separator;
+	branch_list branches = { 0 };
+
+	report_measure(report, report->order.items, count, widths);
+	fputs("# ", out);
+	text_write(out, account);
+	fputs("\n#\n", out);
+	write_heading(out, report, layout, widths);
+	for (size_t i = 0; i < count && !ferror(out); i++) {
+		const struct report_row *row = report_row(report, report->order.items[i]);
+
+		fprintf(out, "%*.2f%%", 9 * padded,
+			report_percent(report, report_weight(report, row)));
+		if (report->with_children)
+			fprintf(out, "%s%*.2f%%", gap, 7 * padded,
+				report_percent(report, row->self[AFTER]));
+		if (layout->with_samples)
+			fprintf(out, "%s%*.0f", gap, 12 * padded, row->samples);
+		report_write_cells(out, report, row, widths, layout->separator);
+		list_branches(report, row, layout, &branches);
+		write_branches(out, report, layout, &branches);
+	}
+	array_deinit(&branches);
+}
+
+/* Ids and CPUs are numbers, which their cells begin with. */
+void report_write_json_cells(FILE *out, const struct report *report, const struct report_row *row)
+{
+	const struct sorting *sorting = &report->grouping.sorting;
+
+	for (size_t i = 0; i < sorting->count; i++) {
+		enum sort_key key = sorting->keys[i];
+		const char *text = report_cell(report, row, key);
+		uint64_t number;
+
+		fprintf(out, "\"%s\": ", key_descriptions[key].name);
+		if (key < KEY_PID || key > KEY_SOCKET)
+			text_write_json(out, text);
+		else if (text_take_number(&text, UINT32_MAX, &number))
+			fprintf(out, "%" PRIu64, number);
+		else
+			fputs("null", out);
+		if (key == KEY_PID || key == KEY_TID) {
+			fprintf(out, ", \"%s\": ", key == KEY_PID ? "process" : "thread");
+			text_write_json(out, text + 1);
+		}
+		fputs(key != KEY_SYMBOL ? ", " :
+		      row->is_kernel	? ", \"kernel\": true, " :
+					  ", \"kernel\": false, ",
+		      out);
+	}
+}
+
+/* They are flat, each with its depth, since a stack may be deeper than a JSON parser will go. */
+static void write_json_branches(FILE *out, const struct report *report,
+				const struct report_layout *layout, const branch_list *branches)
+{
+	fprintf(out, ", \"%s\": [", layout->direction == TO_CALLERS ? "callers" : "callees");
+	array_for_each(branch, branches) {
+		fprintf(out, "%s\n      {\"depth\": %u, \"symbol\": ",
+			branch == branches->items ? "" : ",", branch->depth);
+		text_write_json(out, call_tree_text(&report->tree, branch->label));
+		fprintf(out, ", \"weight\": %.15g, \"percent\": %.4f}", branch->weight,
+			branch_percent(report, layout, branch));
+	}
+	fputc(']', out);
+}
+
+void report_write_json(FILE *out, const struct report *report, const struct report_layout *layout,
+		       const struct facts *facts)
+{
+	size_t count = report_shown_rows(report, layout);
+	branch_list branches = { 0 };
+
+	fputs("{\n  \"event\": ", out);
+	text_write_json(out, facts_text(facts, FACT_EVENT));
+	fputs(",\n  \"unit\": ", out);
+	text_write_json(out, facts_unit_name(facts));
+	fprintf(out,
+		",\n  \"total\": %.15g,\n  \"samples\": %.15g,\n  \"lost\": %" PRIu64
+		",\n  \"rows\": [",
+		report->totals[AFTER], report->samples, facts->numbers[FACT_LOST]);
+	for (size_t i = 0; i < count && !ferror(out); i++) {
+		const struct report_row *row = report_row(report, report->order.items[i]);
+
+		fputs(i ? ",\n    {" : "\n    {", out);
+		report_write_json_cells(out, report, row);
+		fprintf(out,
+			"\"children\": %.15g, \"self\": %.15g, \"children_percent\": %.4f, "
+			"\"self_percent\": %.4f, \"samples\": %.15g",
+			row->children[AFTER], row->self[AFTER],
+			report_percent(report, row->children[AFTER]),
+			report_percent(report, row->self[AFTER]), row->samples);
+		list_branches(report, row, layout, &branches);
+		if (layout->with_branches)
+			write_json_branches(out, report, layout, &branches);
+		fputc('}', out);
+	}
+	fputs("\n  ]\n}\n", out);
+	array_deinit(&branches);
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A report as text in perf's layout, or as JSON. */
+#ifndef KSAMPLER_VIEW_REPORT_TEXT_H
+#define KSAMPLER_VIEW_REPORT_TEXT_H
+
+#include "profile/branches.h"
+
+struct report_layout {
+	double percent_limit;
+	size_t max_rows; /* 0 for all */
+	bool with_samples;
+	bool with_branches;
+	enum direction direction;
+	bool is_relative;      /* a branch's share is of its parent, and not of the whole */
+	double branch_limit;   /* in percent of the whole */
+	const char *separator; /* between unpadded columns; or NULL */
+};
+
+/* The account is a line on where the samples came from. */
+void report_write_text(FILE *out, const struct report *report, const struct report_layout *layout,
+		       const char *account);
+void report_write_json(FILE *out, const struct report *report, const struct report_layout *layout,
+		       const struct facts *facts);
+
+/* How many of the report's rows, in their order, the layout shows. */
+size_t report_shown_rows(const struct report *report, const struct report_layout *layout);
+
+/* "[k] " or "[.] " before a symbol, and "" before any other cell. */
+const char *report_cell_mark(const struct report_row *row, enum sort_key key);
+
+/* The columns that each key needs for these rows, and for its heading. */
+void report_measure(const struct report *report, const uint32_t *rows, size_t count,
+		    size_t widths[KEY_COUNT]);
+
+/* The rest of a line: a row's cells, the headings if the row is NULL, each after the separator. */
+void report_write_cells(FILE *out, const struct report *report, const struct report_row *row,
+			const size_t widths[KEY_COUNT], const char *separator);
+void report_write_json_cells(FILE *out, const struct report *report, const struct report_row *row);
+
+#endif
