@@ -47,3 +47,10 @@ def nobody():
         os.chmod(home, 0o755)
         options = {} if os.geteuid() else {"user": NOBODY, "group": NOBODY, "cwd": "/"}
         yield shutil.copy(KSAMPLER, home), shutil.copy(WORKLOADS / "chores", home), options
+
+
+@pytest.fixture(scope="module")
+def browser():
+    import chromium  # Guests don't need selenium, which is slow to load there.
+    with chromium.start() as driver:
+        yield driver

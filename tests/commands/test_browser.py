@@ -1,11 +1,6 @@
 """The flame graph, used in Chromium."""
-import os
-import shutil
-
 import pytest
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from support import ksampler
 
@@ -17,18 +12,6 @@ app;main;rare;tiny 10
 app;main;rare;other 990
 app;{HOSTILE} 100000
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-                 "disable-background-networking", "disable-component-update",
-                 "window-size=1400,800", *(["no-sandbox"] if os.geteuid() == 0 else [])):
-        options.add_argument(f"--{flag}")
-    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
-    yield driver
-    driver.quit()
 
 
 @pytest.fixture
@@ -98,3 +81,13 @@ def test_a_hostile_name_stays_text(page):
     boxes(page, HOSTILE)[0].click()
     assert HOSTILE in text_of(page, "frames")
     assert page.find_elements(By.TAG_NAME, "img") == [] and page.title != "hit"
+
+
+def test_an_inverted_graph_zooms_with_its_root_at_the_top(browser, folder):
+    ksampler("flamegraph", "--inverted", "--factor", 2, "--countname", "bytes", "--nametype", "In:",
+             "-o", "out.svg", input=FOLDED)
+    browser.get((folder / "out.svg").as_uri())
+    boxes(browser, "write")[0].click()
+    assert boxes(browser, "all")[0].rect["y"] < boxes(browser, "write")[0].rect["y"]
+    ActionChains(browser).move_to_element(boxes(browser, "alloc")[0]).perform()
+    assert text_of(browser, "details") == "In: alloc (598,000 bytes, 29.90%)"

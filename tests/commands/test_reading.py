@@ -1,6 +1,7 @@
 """collapse, info and flamegraph: their inputs, outputs and messages."""
 import gzip
 import json
+import lzma
 import os
 import pty
 import random
@@ -52,7 +53,7 @@ def test_the_output_may_not_replace_the_input():
 
 def test_a_failed_write_is_an_error():
     with open("/dev/full", "w") as full:
-        for command in ("collapse", "flamegraph", "info"):
+        for command in ("collapse", "flamegraph", "info", "report", "script", "export"):
             assert "No space" in ksampler(command, RECORDING, stdout=full, status=1).stderr
 
 
@@ -99,13 +100,13 @@ def test_a_line_that_cannot_be_read_is_reported_with_its_number():
     (b"", "is empty"),
     (b"\n\n", "no samples"),
     (b"main 0\n", "no samples"),
-    (b"PERFILE2" + bytes(100), "perf.data"),
-    (gzip.compress(FOLDED.encode(), mtime=0), "gzip"),
+    (b"PERFILE2" + bytes(100), "perf.data file, but so cut"),
+    (gzip.compress(FOLDED.encode(), mtime=0)[:-12], "gzipped, but cut short"),
+    (lzma.compress(FOLDED.encode()), "xzcat"),
+    (b'{"profiles": []}', "JSON"),
     (FOLDED.encode("utf-16"), "UTF-16"),
     (bytes(range(256)), "binary"),
-    (b"dd 1 2.5: cycles:\n\t7f12 read+0x1 (/lib/libc.so)\n\t4005 main (/bin/dd)\n", "perf script"),
     (b"Dear operator,\nthis is a letter.\n", "neither"),
-    (b"a;b 1 2\na;c 3 4\n", "two counts"),
 ])
 def test_wrong_input_is_told_by_what_it_is(folder, content, what):
     (folder / "input").write_bytes(content)
@@ -117,7 +118,27 @@ def test_wrong_input_is_told_by_what_it_is(folder, content, what):
 def test_missing_input():
     assert "ksampler record" in ksampler("flamegraph", status=1).stderr
     assert "Is a directory" in ksampler("info", ".", status=1).stderr
-    assert "folded" in ksampler("info", "-", input=FOLDED, status=1).stderr
+    open("perf.data", "w").close()
+    assert "the perf.data that is here" in ksampler("report", status=1).stderr
+
+
+def test_folded_text_keeps_its_marks_and_both_of_two_counts():
+    for text in ("a;b_[0];c_[i] 1\na;k_[k];w_[w] 2\n", "a;b 1 0\na;c 3 4.5\n"):
+        assert ksampler("collapse", input=text).stdout == text
+    assert "ksampler diff" in ksampler("report", "-", input=text, status=1).stderr
+
+
+def test_folded_lines_are_in_bytewise_order_whatever_their_names():
+    chance = random.Random(2)
+    stacks = {";".join("".join(chance.choices("a.<\u00e9", k=chance.randint(1, 2)))
+                       for _ in range(chance.randint(1, 4))) for _ in range(2000)}
+    lines = ksampler("collapse", input="".join(f"{stack} 1\n" for stack in stacks)).stdout
+    assert lines == "".join(f"{stack} 1\n" for stack in sorted(stacks, key=str.encode))
+
+
+def test_a_line_beyond_the_limit_is_refused():
+    assert ":2: the line is longer than the limit" in \
+        ksampler("collapse", input="a 1\n" + "x" * (66 << 20), status=1).stderr
 
 
 def test_a_picture_has_true_figures_and_widths():

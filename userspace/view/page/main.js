@@ -3,7 +3,7 @@
 /* global byId, create, percent, counts, Model, Graph, Timeline, FunctionTable */
 
 const MOST_LISTED = 200;
-const HINT = "Click or Enter zooms \u00b7 arrows move \u00b7 Esc goes out \u00b7 / searches";
+const HINT = "Click or Enter zooms \u00b7 Esc goes out \u00b7 drag on the timeline for a range";
 
 class Page {
 	constructor(model) {

@@ -1,0 +1,154 @@
+"""perf.data, read by us and by perf."""
+import gzip
+import os
+import re
+import shutil
+import struct
+
+import pytest
+from known_profile import report, shares
+from pytest import approx
+from support import SHAPES, SPLIT, WORKLOADS, Profile, info, ksampler, needs_root, run
+
+pytestmark = needs_root
+DWARF = ("--call-graph", "dwarf")
+
+
+@pytest.fixture(autouse=True)
+def own_cache(folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+
+
+def perf_record(*arguments, cache=False, event="cpu-clock"):
+    run("perf", "record", "-o", "perf.data", "-e", event, "-F", 999, *["-N"] * (not cache),
+        *arguments)
+
+
+def perfs_shares():
+    text = run("perf", "report", "-i", "perf.data", "--stdio", "--no-inline", "-g", "none", "-s",
+               "symbol", "--children").stdout
+    return {name: (float(children), float(own))
+            for children, own, name in re.findall(r"([\d.]+)% +([\d.]+)% +\[.\] (\S+)", text)}
+
+
+@pytest.mark.parametrize("options, program", [(DWARF, SPLIT), (("-g",), WORKLOADS / "split-fp")],
+                         ids=["dwarf", "fp"])
+def test_self_and_children_agree_with_perf(options, program):
+    perf_record(*options, program, 1)
+    theirs = perfs_shares()
+    ours = {row["symbol"]: (row["children_percent"], row["self_percent"])
+            for row in report("-s", "symbol", "perf.data")["rows"]}
+    notable = [name for name, (children, _) in theirs.items()
+               if children > 3 and not name.startswith(("0x", "__libc_start", "_start"))]
+    assert {"main", "heavy"} <= set(notable)
+    # perf's own unwinder loses a few stacks in the program's start.
+    for name in notable:
+        assert ours[name] == approx(theirs[name], abs=1)
+    facts = info("perf.data")
+    assert facts["samples"] == run("perf", "script", "-i", "perf.data", "-G", "-F",
+                                   "tid").stdout.count("\n")
+    assert (facts["event"], facts["frequency"]) == ("cpu-clock", 999)
+    assert facts["truncated"] < 0.03 * facts["samples"]
+
+
+def test_the_kernel_is_named_under_its_user_side():
+    perf_record("-a", *DWARF, SHAPES, "kernel", 0.5)
+    profile = Profile.read("perf.data").thread("shapes")
+    assert profile.percent("main", "in_kernel", "read") > 50
+    assert profile.percent("vfs_read") > 20
+    assert set(shares("socket", "perf.data")) <= set(range(os.cpu_count()))
+
+
+def test_a_pipe_and_a_gzipped_file_read_as_the_file_does(folder):
+    with open("piped", "wb") as piped:
+        run("perf", "record", "-e", "cpu-clock", *DWARF, "-o", "-", "sh", "-c",
+            f"{SPLIT} 0.3 >&2", stdout=piped)
+    expected = ksampler("collapse", "piped").stdout
+    assert Profile.read("piped").percent("main", "descend") > 80
+    content = (folder / "piped").read_bytes()
+    for data in (content, gzip.compress(content, 1)):
+        assert ksampler("collapse", input=data, encoding=None).stdout.decode() == expected
+
+
+def test_one_event_is_kept():
+    perf_record("-g", SPLIT, 0.3, event="page-faults,cpu-clock")
+    assert "not cpu-clock" in ksampler("info", "perf.data").stderr
+    assert info("perf.data")["event"] == "page-faults"
+    assert shares("symbol", "--event-filter", "cpu-clock", "perf.data")["heavy"][1] > 50
+
+
+@pytest.mark.parametrize("options", [(), ("-B",), ("--buildid-mmap",)], ids=str)
+def test_a_program_that_has_changed_gives_no_names_and_a_copy_gives_them_back(options):
+    shutil.copy(SPLIT, "program")
+    perf_record(*options, *DWARF, "./program", 0.3)
+    assert Profile.read("perf.data").percent("main") > 80
+    shutil.copy(SHAPES, "program")
+    result = ksampler("collapse", "perf.data")
+    assert ";main" not in result.stdout and "/program" in result.stderr
+    os.makedirs("copy" + os.getcwd())
+    shutil.copy(SPLIT, f"copy{os.getcwd()}/program")
+    assert Profile.read("--symfs", "copy", "perf.data").percent("main") > 80
+
+
+def test_perfs_own_cache_has_a_program_that_is_gone():
+    shutil.copy(SPLIT, "program")
+    perf_record(*DWARF, "./program", 0.3, cache=True)
+    os.remove("program")
+    assert Profile.read("perf.data").percent("main") > 80
+
+
+def test_a_cut_file_gives_what_it_has(folder):
+    perf_record(*DWARF, SPLIT, 0.5)
+    whole = (folder / "perf.data").read_bytes()
+    killed = whole[:48] + bytes(8) + whole[56:len(whole) // 2]
+    for content in (whole[:len(whole) // 2], killed):
+        (folder / "cut").write_bytes(content)
+        assert "cut short" in ksampler("report", "cut").stderr
+        assert 0 < info("cut")["samples"] < info("perf.data")["samples"]
+        assert Profile.read("cut").percent("main") > 70
+
+
+def test_zstd_is_named_with_a_way_round_it_that_works():
+    perf_record("-z", *DWARF, SPLIT, 0.3)
+    refusal = ksampler("report", "perf.data", status=1).stderr
+    assert "zstd" in refusal
+    run(*re.search(r"perf inject -i \S+ -o [\w.]+", refusal)[0].split())
+    assert Profile.read("plain.data").percent("main") > 80
+
+
+def test_a_file_laid_out_as_perf_3_10_does_from_another_host(folder):
+    """It has short attributes, the first kind of mapping, and no rounds to order its records."""
+    def record(kind, misc, body, time=None):
+        body += bytes(-len(body) % 8) + (b"" if time is None else struct.pack("<QQ", 0, time))
+        return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+
+    def mapping(misc, pid, start, offset, path):
+        return record(1, misc, struct.pack("<iIQQQ", pid, 7, start, 1 << 24, offset) + path + b"\0", 0)
+
+    def sample(time, *chain):
+        return record(9, 1, struct.pack(f"<QIIQQQ{len(chain)}Q", 0, 7, 7, time, 1000, len(chain), *chain))
+
+    kernel, user, text = 2**64 - 128, 2**64 - 512, 0xffffffff85000000
+    data = (mapping(1, -1, text, text, b"[kernel.kallsyms]_text")
+            + mapping(1, -1, 0xffffffffc0000000, 0, b"/lib/modules/3.10/nf-nat.ko.xz")
+            + mapping(2, 7, 0x7000000, 0, b"//anon")
+            + sample(30, kernel, 0xffffffffc0000004, text + 0x21, user, 0x7000010)
+            + sample(10, user, 0x7000010) + record(3, 0, struct.pack("<II", 7, 7) + b"new\0", 20)
+            + record(3, 0, struct.pack("<II", 7, 7) + b"old\0", 0))
+    attr = struct.pack("<IIQQQQQ", 1, 96, 0, 1000, 0x127, 0, 1 << 18).ljust(96 + 16, b"\0")
+    host, end = struct.pack("<I", 8) + b"far\0\0\0\0\0", 104 + len(attr) + len(data)
+    (folder / "perf.data").write_bytes(
+        b"PERFILE2" + struct.pack("<12Q", 104, len(attr), 104, len(attr), 104 + len(attr), len(data),
+                                  0, 0, 3 << 3, 0, 0, 0)
+        + attr + data + struct.pack("<QQ", end + 32, len(host)) * 2 + host)
+    result = ksampler("collapse", "perf.data")
+    assert result.stdout == "new;[truncated];[anon];[kernel] 1\nold;[truncated];[anon] 1\n"
+    assert "--kallsyms" in result.stderr
+
+    os.mkdir("tmp")
+    (folder / "tmp/perf-7.map").write_text("7000000 20 compiled")
+    (folder / "names").write_text(
+        "ffffffff81000000 T _text\nffffffff81000000 T _stext\nffffffff81000020 T ip_rcv\n"
+        "ffffffff81000100 T _etext\nffffffffc0000000 t translate\t[nf_nat]\n")
+    assert ksampler("collapse", "--symfs", ".", "--kallsyms", "names", "perf.data").stdout == \
+        "new;[truncated];compiled;ip_rcv;translate 1\nold;[truncated];compiled 1\n"
