@@ -18,8 +18,8 @@ def pprof(*arguments):
 
 def pprofs_shares(path, *options):
     text = pprof("-top", "-nodefraction=0", "-nodecount=1000", *options, path)
-    return {name: (int(total), int(own)) for own, total, name in
-            re.findall(r"^ *(\d+)B? +\S+% +\S+% +(\d+)B? +\S+% +(.*?)(?: \(\S*inline\))?$", text, re.M)}
+    row = r"(?m)^ *(\d+)B? +\S+% +\S+% +(\d+)B? +\S+% +(.*?)(?: \(\S*inline\))?$"
+    return {name: (int(total), int(own)) for own, total, name in re.findall(row, text)}
 
 
 def test_go_reads_what_is_exported():
@@ -27,7 +27,7 @@ def test_go_reads_what_is_exported():
         Sample(10, WEB, 0, ["main@web", "Map<int>::at@web@1", "@libz.so"], 3, cut=1)])
     ksampler("export", "-o", "cpu.pb.gz")
     assert pprofs_shares("cpu.pb.gz", "-sample_index=samples") == shares("symbol")
-    assert "Total samples = 10.03s" in pprof("-top", "cpu.pb.gz")
+    assert "Total samples = 10030ms" in pprof("-top", "cpu.pb.gz")
     assert re.search(r"450.0 \(44.87%\): worker 1", pprof("-tags", "-sample_index=0", "cpu.pb.gz"))
     assert ksampler("collapse", "--all", "--tid", "cpu.pb.gz").stdout == \
         ksampler("collapse", "--all", "--tid").stdout

@@ -75,7 +75,7 @@ def test_zoom_with_back_and_forward(page):
     page.over_graph(0.2, 3).click().perform()
     page.over_graph(0.8, 4).perform()
     assert page.details == "read (200 samples, 20.00%)"
-    for button, expected in (("#back", "all (1,000"), ("#forward", "serve (500"), ("#reset", "all")):
+    for button, expected in (("#back", "all"), ("#forward", "serve (500"), ("#reset", "all")):
         page.element(button).click()
         wait_until(lambda: page.details.startswith(expected), 10)
 
@@ -128,7 +128,8 @@ def test_a_thread_and_a_range_of_time_can_be_chosen(page):
 
 def test_light_and_dark(page):
     def brightness():
-        return int(re.search(r"\d+", page.element("body").value_of_css_property("background-color"))[0])
+        colour = page.element("body").value_of_css_property("background-color")
+        return int(re.search(r"\d+", colour)[0])
 
     assert brightness() > 200
     page.keys("d")

@@ -40,7 +40,7 @@ def test_self_and_children_agree_with_perf(options, program):
             for row in report("-s", "symbol", "perf.data")["rows"]}
     notable = [name for name, (children, _) in theirs.items()
                if children > 3 and not name.startswith(("0x", "__libc_start", "_start"))]
-    assert {"main", "heavy"} <= set(notable)
+    assert {"main", "rounds", "churn"} <= set(notable)
     # perf's own unwinder loses a few stacks in the program's start.
     for name in notable:
         assert ours[name] == approx(theirs[name], abs=1)
@@ -74,7 +74,7 @@ def test_one_event_is_kept():
     perf_record("-g", SPLIT, 0.3, event="page-faults,cpu-clock")
     assert "not cpu-clock" in ksampler("info", "perf.data").stderr
     assert info("perf.data")["event"] == "page-faults"
-    assert shares("symbol", "--event-filter", "cpu-clock", "perf.data")["heavy"][1] > 50
+    assert shares("symbol", "--event-filter", "cpu-clock", "perf.data")["churn"][1] > 50
 
 
 @pytest.mark.parametrize("options", [(), ("-B",), ("--buildid-mmap",)], ids=str)
@@ -111,9 +111,8 @@ def test_a_cut_file_gives_what_it_has(folder):
 def test_zstd_is_named_with_a_way_round_it_that_works():
     perf_record("-z", *DWARF, SPLIT, 0.3)
     refusal = ksampler("report", "perf.data", status=1).stderr
-    assert "zstd" in refusal
-    run(*re.search(r"perf inject -i \S+ -o [\w.]+", refusal)[0].split())
-    assert Profile.read("plain.data").percent("main") > 80
+    assert "zstd" in refusal and "perf script" in refusal
+    assert "main" in shares("symbol", "-", input=run("perf", "script", "-i", "perf.data").stdout)
 
 
 def test_a_file_laid_out_as_perf_3_10_does_from_another_host(folder):
@@ -123,10 +122,12 @@ def test_a_file_laid_out_as_perf_3_10_does_from_another_host(folder):
         return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
 
     def mapping(misc, pid, start, offset, path):
-        return record(1, misc, struct.pack("<iIQQQ", pid, 7, start, 1 << 24, offset) + path + b"\0", 0)
+        place = struct.pack("<iIQQQ", pid, 7, start, 1 << 24, offset)
+        return record(1, misc, place + path + b"\0", 0)
 
     def sample(time, *chain):
-        return record(9, 1, struct.pack(f"<QIIQQQ{len(chain)}Q", 0, 7, 7, time, 1000, len(chain), *chain))
+        head = struct.pack("<QIIQQQ", 0, 7, 7, time, 1000, len(chain))
+        return record(9, 1, head + struct.pack(f"<{len(chain)}Q", *chain))
 
     kernel, user, text = 2**64 - 128, 2**64 - 512, 0xffffffff85000000
     data = (mapping(1, -1, text, text, b"[kernel.kallsyms]_text")
@@ -138,8 +139,8 @@ def test_a_file_laid_out_as_perf_3_10_does_from_another_host(folder):
     attr = struct.pack("<IIQQQQQ", 1, 96, 0, 1000, 0x127, 0, 1 << 18).ljust(96 + 16, b"\0")
     host, end = struct.pack("<I", 8) + b"far\0\0\0\0\0", 104 + len(attr) + len(data)
     (folder / "perf.data").write_bytes(
-        b"PERFILE2" + struct.pack("<12Q", 104, len(attr), 104, len(attr), 104 + len(attr), len(data),
-                                  0, 0, 3 << 3, 0, 0, 0)
+        b"PERFILE2" + struct.pack("<12Q", 104, len(attr), 104, len(attr), 104 + len(attr),
+                                  len(data), 0, 0, 3 << 3, 0, 0, 0)
         + attr + data + struct.pack("<QQ", end + 32, len(host)) * 2 + host)
     result = ksampler("collapse", "perf.data")
     assert result.stdout == "new;[truncated];[anon];[kernel] 1\nold;[truncated];[anon] 1\n"

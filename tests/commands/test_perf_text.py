@@ -83,7 +83,7 @@ def test_perfs_warnings_are_reported_with_their_numbers_and_cost_no_sample():
 
 
 def test_frames_whose_sample_line_is_spoiled_join_no_other_sample():
-    result = ksampler("collapse", input=TEXT.replace("java    40/41    [000]   100.000500:  ", "?"))
+    result = ksampler("collapse", input=re.sub("java .*", "?", TEXT))
     assert result.stdout == FOLDED.split("\n", 1)[1]
     assert re.findall(r"input:(\d+):", result.stderr) == ["7", "8", "9", "10"]
 
@@ -115,7 +115,8 @@ def test_one_event_is_kept_and_the_others_are_named():
 
 @pytest.mark.parametrize("text, expected", [
     ("      dd 12 3.000001: 5 cycles:  4005 main+0x1 (/bin/dd)\n" * 2, "dd;main 10\n"),
-    ("sh 9 [000] 3.000001: sched:sched_switch: prev_comm=sh ==> next_pid=0\n\t4 f (/a)\n", "sh;f 1\n"),
+    ("sh 9 [000] 3.000001: sched:sched_switch: prev_comm=sh ==> next_pid=0\n\t4 f (/a)\n",
+     "sh;f 1\n"),
     ("worker 1  1234 cpu-clock:\n\t4 f (/a)\n", "worker_1;f 1\n"),
     ("sshd: root  1234\n\t4 f (/a)\n\t5 g (/a)\n", "sshd:_root;g;f 1\n"),
     ("\n\t4 f\n\t5 g\n\n\t4 f\n\t5 g\n", "g;f 2\n"),
@@ -138,8 +139,8 @@ def test_source_lines_inlined_calls_and_lost_samples():
 
 
 def test_script_prints_perfs_layout():
-    known_profile.write("ksampler.data", [
-        Sample(1.5, WEB, 3, "main@/bin/web @/lib/libz.so run@[java]@2 vfs_read@[kernel]", 2, cut=1)])
+    frames = "main@/bin/web @/lib/libz.so run@[java]@2 vfs_read@[kernel]"
+    known_profile.write("ksampler.data", [Sample(1.5, WEB, 3, frames, 2, cut=1)])
     assert ksampler("script").stdout == """\
 web    10 [003]     1.500000:   20000000 cpu-clock: \n\
 \tffffffff81001000 vfs_read+0x0 ([kernel.kallsyms])

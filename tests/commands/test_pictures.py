@@ -72,7 +72,8 @@ def test_sizes_counts_and_texts():
     ("--factor", "0"), ("--height", "tall"),
 ])
 def test_a_wrong_value_is_named(option, value):
-    assert f"'{value}'" in ksampler("flamegraph", f"{option}={value}", input=FOLDED, status=2).stderr
+    refusal = ksampler("flamegraph", f"{option}={value}", input=FOLDED, status=2).stderr
+    assert f"'{value}'" in refusal
 
 
 def test_palettes():

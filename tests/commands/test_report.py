@@ -193,14 +193,14 @@ def test_inlined_calls_can_be_hidden():
 
 def test_names_stay_text_in_every_output():
     name = "\x1b]0;x\x07\"\\N<b>&amp;\u202e;\n"
-    known_profile.write("ksampler.data", [Sample(0, WEB._replace(name=name), 0, [f"{name}@{name}"])],
-                        event=name, host=name, unit=name, target=name)
+    sample = Sample(0, WEB._replace(name=name), 0, [f"{name}@{name}"])
+    known_profile.write("ksampler.data", [sample], event=name, host=name, unit=name, target=name)
     for command in (("report", "-g"), ("report", "--json"), ("report", "--graph"), ("info",),
                     ("script", "--header"), ("export", "-f", "speedscope"), ("collapse",),
                     ("diff", "ksampler.data", "ksampler.data")):
         assert not re.search("[\x00-\x08\x0b-\x1f\u202e]", ksampler(*command).stdout)
     ksampler("report", "--graph", "-o", "calls.svg")
-    assert '?]0:x?"\\N<b>&amp;?:?' in ElementTree.parse("calls.svg").getroot().itertext()
+    assert '?]0:x?"\\N<b>&amp:?:?' in ElementTree.parse("calls.svg").getroot().itertext()
 
 
 def test_the_call_graph_has_costs_on_boxes_and_weights_on_arrows():

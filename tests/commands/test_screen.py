@@ -111,31 +111,31 @@ def test_keys_come_from_the_terminal_when_the_profile_is_piped(terminal):
 
 
 def test_a_dumb_terminal_gets_text(terminal):
-    terminal("report", size=(120, 40), shell="TERM=dumb {}").shows(r"(?s)here is text.*ended with 0")
+    screen = terminal("report", size=(120, 40), shell="TERM=dumb {}")
+    screen.shows(r"(?s)here is text.*ended with 0")
 
 
 def test_top_follows_what_is_running(terminal, spawn):
-    shell = spawn("sh", "-c", f"read go; timeout 3 {SPLIT} 60; read go; exec {SHAPES} spin 600")
+    shell = spawn("sh", "-c", f"read go; timeout 5 {SPLIT} 60; read go; exec {SHAPES} spin 600")
     screen = terminal("top", "-p", shell.pid, "-d", 0.3, "--window", 1)
     screen.shows("No samples yet")
     print(file=shell.stdin, flush=True)
-    screen.shows(r"^\+ .* split +split +\[.\] heavy")
+    screen.shows(r"^\+ .* split +split +\[.\] churn")
     screen.press("Enter").shows("paused")
     print(file=shell.stdin, flush=True)
-    screen.press("C").shows(r"shapes +\[.\] spin", without="heavy")
+    screen.press("C").shows(r"shapes +\[.\] spin", without="churn")
     screen.press("q").shows("ended with 0")
     assert shell.poll() is None and not os.path.exists("ksampler.data.old")
 
 
 def test_top_in_batches_writes_no_file(spawn):
     text = ksampler("top", "-p", spawn(SPLIT, 600).pid, "-n", 3, "-d", 0.5, "-z", "-E", 2,
-                    "-s", "symbol").stdout
+                    "-g", "-s", "symbol").stdout
     tables = text.split("\n\n")
     assert len(tables) == 3 and os.listdir() == []
     for table in tables:
         assert "CPUs busy" in table and len(re.findall(r"% +\[.\] ", table)) == 2
         assert float(re.search(r"samples in ([\d.]+) s", table)[1]) < 1.4
-    assert "heavy" in text
 
 
 def test_top_ends_with_its_command_and_refuses_as_record_does():

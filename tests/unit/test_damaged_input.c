@@ -101,7 +101,7 @@ static void damage(byte_array *bytes, unsigned int *seed)
 {
 	static const char telling[] = "\0\xff\x80\x7f\n\t ;:()[]/09";
 	size_t at = rand_r(seed) % bytes->count, other = rand_r(seed) % bytes->count;
-	size_t length = MIN(1 + (size_t)rand_r(seed) % 8, bytes->count - MAX(at, other));
+	size_t wanted = 1 + rand_r(seed) % 8, length = MIN(wanted, bytes->count - MAX(at, other));
 
 	switch (rand_r(seed) % 8) {
 	case 0:
@@ -203,8 +203,8 @@ static void put_records(byte_array *file)
 			 0x1010, 0, 0),
 		   "");
 	put_record(file, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
-		   WORDS(0x1010, BOTH_IDS, 6, 100, 0, 2, 0x5008, 0x5000,
-			 0x7f0000000a00, 24, 0x1020, 0x5010, 0x1030, 24),
+		   WORDS(0x1010, BOTH_IDS, 6, 100, 0, 2, 0x5008, 0x5000, 0x7f0000000a00, 24, 0x1020,
+			 0x5010, 0x1030, 24),
 		   "");
 }
 

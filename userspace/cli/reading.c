@@ -241,6 +241,7 @@ static struct error *load(struct loader *loader)
 		error = join_inputs(loader);
 	if (error)
 		return error;
+	profile_name_processes(&reading->profile);
 	filter_tallies(&options->filter, &reading->tallies);
 	summarize(reading, loader->needs->wants_account);
 	if (!options->with_idle && !reading->profile.facts.numbers[FACT_SHOW_IDLE])

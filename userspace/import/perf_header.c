@@ -7,7 +7,7 @@
 #include "symbols/elf_file.h"
 
 #define UPDATE_OF_NAME 2
-#define THROUGH_SCRIPT "pipe in the output of perf script"
+#define THROUGH_SCRIPT "pipe it through perf script, and give - as the input"
 
 struct event_id {
 	uint64_t id;
@@ -243,7 +243,7 @@ void perf_header_add_record(struct perf_header_facts *header,
 	case RECORD_COMPRESSED:
 	case RECORD_COMPRESSED_2:
 		refuse(header, "records that perf record -z compressed with zstd",
-		       "unpack it with perf inject -i perf.data -o plain.data, or " THROUGH_SCRIPT);
+		       THROUGH_SCRIPT ", or record without -z");
 		break;
 	case RECORD_AUXTRACE:
 		refuse(header, "a hardware trace, such as Intel PT",

@@ -54,6 +54,28 @@ char *profile_frame_label(const struct profile *profile, uint32_t frame)
 	return profile_label(profile, profile_frame(profile, frame));
 }
 
+void profile_name_processes(struct profile *profile)
+{
+	struct table names; /* of threads, by pid */
+
+	table_init(&names, sizeof(struct thread), sizeof(uint32_t));
+	for (uint32_t id = 1; id < profile->threads.count; id++) {
+		const struct thread *thread = profile_thread(profile, id);
+		struct thread *first = table_row(&names, table_intern(&names, thread));
+
+		if (!first->name || thread->tid == thread->pid)
+			*first = *thread;
+	}
+	for (uint32_t id = 1; id < profile->threads.count; id++) {
+		struct thread *thread = table_row(&profile->threads, id);
+		const struct thread *first = table_row(&names, table_find(&names, thread));
+
+		if (!thread->process_name)
+			thread->process_name = thread->pid ? first->name : thread->name;
+	}
+	table_deinit(&names);
+}
+
 bool profile_has_lines(const struct profile *profile)
 {
 	for (uint32_t id = 1; id < profile->frames.count; id++)

@@ -89,6 +89,9 @@ void profile_forget_ids(struct profile *profile);
 char *profile_label(const struct profile *profile, const struct frame *frame);
 char *profile_frame_label(const struct profile *profile, uint32_t frame);
 
+/* Where an input has named only threads, names each process after its first. Call it last. */
+void profile_name_processes(struct profile *profile);
+
 bool profile_has_lines(const struct profile *profile);
 
 /* A table of late names by ticket, and a frame as the last of them has it. */

@@ -194,8 +194,9 @@
 		const box = boxes[index];
 		const room = svg.width.baseVal.value - 2 * size.margin;
 		const type = svg.dataset.type && svg.dataset.type + " ";
+		const ending = box ? figures(box) : "";
 		byId("details").textContent = box
-			? fit(type + labels[box.label], room - figures(box).length * size.character) + figures(box)
+			? fit(type + labels[box.label], room - ending.length * size.character) + ending
 			: "";
 	}
 

@@ -175,7 +175,7 @@ class Page {
 
 	zoom(box) {
 		const zoom = [];
-		for (let step = box; step.parent; step = step.parent) zoom.push(this.model.label[step.node]);
+		for (let at = box; at.parent; at = at.parent) zoom.push(this.model.label[at.node]);
 		this.change({ zoom: zoom.reverse() });
 	}
 
