@@ -40,7 +40,7 @@ def is_whole(stack: Sequence[str]) -> bool:
     frames = [frame for frame in stack[1:] if "ffffffffffffffff" not in frame]
     return bool(frames) and bool(
         PERF_ROOT.search(frames[-1]) or "/ld-linux" in frames[-1]
-        or any("__libc_start_main" in frame for frame in frames[-2:])
+        or any("__libc_start_" in frame for frame in frames[-2:])
         or all("kernel.kallsyms" in frame for frame in frames))
 
 
