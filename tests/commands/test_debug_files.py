@@ -48,7 +48,8 @@ def test_a_link_does_not_lead_out_of_the_process_root(folder):
 
 
 @pytest.mark.parametrize("flags, stale_flags", [
-    ((), ()), ((NO_ID,), (NO_ID,)), ((), (NO_ID,)), ((NO_ID,), ()), ((FIXED_ID,), (FIXED_ID, "-O0")),
+    ((), ()), ((NO_ID,), (NO_ID,)), ((), (NO_ID,)), ((NO_ID,), ()),
+    ((FIXED_ID,), (FIXED_ID, "-O0")),
 ], ids=["build-id", "checksum", "lacks-id", "has-id", "same-id-other-code"])
 def test_the_debug_file_of_another_build_is_not_used(flags, stale_flags):
     split_off(inlining(*flags))

@@ -174,7 +174,8 @@ def test_a_working_pmu_is_listed_and_found():
 
 def test_a_task_on_a_hybrid_cpu_adds_up_its_kinds_of_core():
     """It ran 0.9 s on one kind and 0.1 s on the other; instructions got half of each."""
-    options = pmu({on(CORE, CYCLES): reads(2700, G * 9 // 10), on(ATOM, CYCLES): reads(200, G // 10),
+    options = pmu({on(CORE, CYCLES): reads(2700, G * 9 // 10),
+                   on(ATOM, CYCLES): reads(200, G // 10),
                    on(CORE, INSTRUCTIONS): reads(2800, G * 9 // 20), CYCLES: reads(1),
                    on(ATOM, INSTRUCTIONS): reads(100, G // 20), on(CORE, BRANCHES): reads(5),
                    (CORE, 0xc0): reads(900, G * 9 // 10)}, HYBRID)

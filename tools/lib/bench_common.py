@@ -44,8 +44,21 @@ def seconds_of(action: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
+@dataclasses.dataclass
+class Cost:
+    seconds: float
+    peak_bytes: int
+
+
+def cost_of(*command: str, repeats: int = 1) -> Cost:
+    """The median time. GNU time tells the memory, since a child of ours would inherit our peak."""
+    line = ("bash", "-c", 'exec /usr/bin/time -f %M -o peak "$@" >/dev/null', "bench", *command)
+    seconds = seconds_of(lambda: run(*line), repeats)
+    return Cost(seconds, 1024 * int(pathlib.Path("peak").read_text()))
+
+
 def show(title: str, rows: Sequence[Row]) -> None:
-    print(f"\n{title:36}{'ksampler':24}{'perf':20}target")
+    print(f"\n{title:36}{'ksampler':24}{'peer':20}target")
     for row in rows:
         print(f"  {row.name:34}{row.own:24}{row.peer:20}{row.target}"
               f"{'' if row.met else '  MISSED'}", flush=True)

@@ -62,6 +62,6 @@ def measure() -> list[Row]:
         Row("samples", f"{facts_of()['samples']:,}", f"{text.count('cpu-clock'):,}"),
         Row("inlined frames added", f"{inlined:,}", f"{peer_inlined:,}", "at least half of perf's",
             2 * inlined >= peer_inlined > 0),
-        Row("CPU time for them", f"{own:.2f} s (1/{peer / own:.0f})", f"{peer:.2f} s", "at most 1/10",
-            peer >= 10 * own),
+        Row("CPU time for them", f"{own:.2f} s (1/{peer / own:.0f})", f"{peer:.2f} s",
+            "at most 1/10", peer >= 10 * own),
     ]
