@@ -84,6 +84,7 @@ static size_t read_all(const byte_array *bytes, bool folds, FILE *pprof_out)
 		&warnings,
 		.kallsyms = "/dev/null",
 		.folding = folds ? &(struct folding){ true, true, true, true } : NULL });
+	tallies_settle(&tallies);
 	if (error)
 		assert_non_null(strstr(error->message, "input"));
 	else

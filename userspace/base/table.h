@@ -33,6 +33,13 @@ uint32_t table_find(const struct table *table, const void *key);
 /* Returns the row's id, after adding it if need be, with zeroes after the key. */
 uint32_t table_intern(struct table *table, const void *key);
 
+/*
+ * The same for up to TABLE_BATCH keys, each in a row's room. In a table too large for the CPU's
+ * caches it is several times as fast, since the fetches overlap.
+ */
+#define TABLE_BATCH 64
+void table_intern_batch(struct table *table, const void *keys, size_t count, uint32_t *ids);
+
 /* Frees memory. From here on the rows can only be had by their ids. */
 void table_drop_index(struct table *table);
 

@@ -67,6 +67,7 @@ static struct error *read_stream(struct loader *loader, struct stream *stream)
 
 	reading->tallies.input = reading->inputs.count;
 	error = input_read(&intake);
+	tallies_settle(&reading->tallies);
 	message_notes(&reading->warnings, &loader->warnings_shown);
 	if (!error)
 		error = filter_check(&options->filter, &reading->profile.facts, stream->name);

@@ -24,9 +24,10 @@ struct reader {
 	struct profile *profile;
 	struct sample_sink sink;
 	uint64_t generation;
-	id_array maps[MAP_COUNT]; /* from the file's ids to the profile's */
-	struct table late_names;  /* by ticket, with the profile's ids */
-	uint64_t ticket_base;	  /* keeps tickets apart from those of earlier inputs */
+	id_array maps[MAP_COUNT];    /* from the file's ids to the profile's */
+	size_t unchanged[MAP_COUNT]; /* ids below these are the same in both, which saves a fetch */
+	struct table late_names;     /* by ticket, with the profile's ids */
+	uint64_t ticket_base;	     /* keeps tickets apart from those of earlier inputs */
 	uint64_t missing_ids;
 	uint64_t time;
 	uint64_t sound_batches;
@@ -40,11 +41,14 @@ static void start_generation(struct reader *reader, uint64_t generation)
 	for (size_t i = 0; i < MAP_COUNT; i++) {
 		reader->maps[i].count = 0;
 		array_push(&reader->maps[i], 0);
+		reader->unchanged[i] = 1;
 	}
 }
 
 static uint32_t look_up(const struct reader *reader, enum map map, uint64_t id)
 {
+	if (id < reader->unchanged[map])
+		return id;
 	return id < reader->maps[map].count ? reader->maps[map].items[id] : MISSING;
 }
 
@@ -216,8 +220,11 @@ static void read_table(struct reader *reader, struct cursor *body, enum map map,
 			}
 		}
 		id = read_row(reader, first + done, row);
-		if (map != NO_MAP)
-			array_push(&reader->maps[map], id);
+		if (map == NO_MAP)
+			continue;
+		reader->unchanged[map] +=
+			reader->unchanged[map] == id && id == reader->maps[map].count;
+		array_push(&reader->maps[map], id);
 	}
 }
 

@@ -39,7 +39,7 @@ static uint32_t stand_in_for(struct tallies *tallies, uint32_t thread)
 
 void tallies_add(struct tallies *tallies, const struct sample *sample, bool is_before)
 {
-	struct tally key = {
+	tallies->waiting[tallies->waiting_count++] = (struct tally){
 		.stack = sample->stack,
 		.thread = tallies->grain & GRAIN_THREAD ? sample->thread :
 							  stand_in_for(tallies, sample->thread),
@@ -49,15 +49,30 @@ void tallies_add(struct tallies *tallies, const struct sample *sample, bool is_b
 		.wait = sample->wait,
 		.flags = sample->flags,
 		.is_before = is_before,
+		.weight = sample->weight,
 	};
-	uint32_t id = table_intern(&tallies->rows, &key);
-	struct tally *tally = tallies_row(tallies, id);
-
-	tally->weight += sample->weight;
-	tally->count++;
 	if (tallies->grain & GRAIN_ORDER)
 		array_push(&tallies->moments,
-			   (struct moment){ sample->time, sample->weight, id, sample->cpu });
+			   (struct moment){ sample->time, sample->weight, 0, sample->cpu });
+	if (tallies->waiting_count == TABLE_BATCH)
+		tallies_settle(tallies);
+}
+
+void tallies_settle(struct tallies *tallies)
+{
+	size_t count = tallies->waiting_count;
+	uint32_t ids[TABLE_BATCH];
+
+	table_intern_batch(&tallies->rows, tallies->waiting, count, ids);
+	for (size_t i = 0; i < count; i++) {
+		struct tally *tally = tallies_row(tallies, ids[i]);
+
+		tally->weight += tallies->waiting[i].weight;
+		tally->count++;
+		if (tallies->grain & GRAIN_ORDER)
+			tallies->moments.items[tallies->moments.count - count + i].tally = ids[i];
+	}
+	tallies->waiting_count = 0;
 }
 
 void tallies_merge(struct tallies *tallies, const struct tallies *others)

@@ -42,6 +42,8 @@ struct tallies {
 	uint16_t input;	      /* of the samples to come */
 	id_array stand_ins;   /* by thread */
 	struct table by_name; /* the stand-ins */
+	struct tally waiting[TABLE_BATCH];
+	size_t waiting_count;
 };
 
 void tallies_init(struct tallies *tallies, const struct profile *profile, unsigned int grain);
@@ -49,6 +51,9 @@ void tallies_deinit(struct tallies *tallies);
 
 /* The profile must not forget its ids from here on. */
 void tallies_add(struct tallies *tallies, const struct sample *sample, bool is_before);
+
+/* Call it before the rows or moments are looked at. */
+void tallies_settle(struct tallies *tallies);
 
 /* Adds the rows of others, of the same profile and grain. */
 void tallies_merge(struct tallies *tallies, const struct tallies *others);

@@ -55,8 +55,10 @@ const struct tallies *window_sum(struct window *window, uint64_t *since)
 	follow_generation(window);
 	tallies_deinit(&window->sum);
 	tallies_init(&window->sum, window->profile, GRAIN);
-	for (size_t i = 0; i < window->count; i++)
+	for (size_t i = 0; i < window->count; i++) {
+		tallies_settle(&window->slices[i]);
 		tallies_merge(&window->sum, &window->slices[i]);
+	}
 	*since = window->starts[(window->newest + 1) % window->count];
 	return &window->sum;
 }

@@ -142,6 +142,8 @@ void page_data_init(struct page_data *data, const struct tallies *tallies,
 		    const struct call_tree *tree)
 {
 	AUTO_FREE size_t *ends = memory_zeroed(tallies->rows.count, sizeof(size_t));
+	AUTO_FREE uint32_t *first = memory_zeroed(tree->nodes.count, sizeof(uint32_t));
+	AUTO_FREE uint32_t *next = memory_zeroed(tallies->rows.count, sizeof(uint32_t));
 	AUTO_FREE struct slice *slices = NULL;
 	AUTO_FREE uint32_t *places = NULL;
 
@@ -152,9 +154,15 @@ void page_data_init(struct page_data *data, const struct tallies *tallies,
 	places = put_nodes(data, tree);
 	slices = slice_moments(data, tallies, ends);
 	for (uint32_t id = 1; id < tallies->rows.count; id++) {
-		put(data, places[tree->leaves[id]]);
-		put(data, tallies_row(tallies, id)->thread);
-		put_cells(data, slices + ends[id - 1], ends[id] - ends[id - 1]);
+		next[id] = first[places[tree->leaves[id]]];
+		first[places[tree->leaves[id]]] = id;
+	}
+	for (uint32_t place = 0, last = 0; place < tree->nodes.count; place++) {
+		for (uint32_t id = first[place]; id; id = next[id], last = place) {
+			put(data, place - last);
+			put(data, tallies_row(tallies, id)->thread);
+			put_cells(data, slices + ends[id - 1], ends[id] - ends[id - 1]);
+		}
 	}
 }
 

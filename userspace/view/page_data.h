@@ -5,8 +5,9 @@
  *
  *   for each node, before its children:  how many levels up from the last node its parent is,
  *                                        and its style
- *   for each tally:                      its node, its thread, and how many cells it has;
- *                                        then for each cell, its slot of time and its weight
+ *   for each tally, in that order:       how many nodes on from the last tally's its own is,
+ *                                        its thread, and how many cells it has; then for each
+ *                                        cell, its slot of time and its weight
  */
 #ifndef KSAMPLER_VIEW_PAGE_DATA_H
 #define KSAMPLER_VIEW_PAGE_DATA_H

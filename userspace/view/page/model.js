@@ -60,8 +60,8 @@ class Model {
 		const slot = (this.slot = new Uint16Array(cells));
 		const weight = (this.weight = new Float64Array(cells));
 		this.threadTotals = new Float64Array(threads.length);
-		for (let tally = 0, cell = 0; tally < tallies; tally++) {
-			leaf[tally] = next();
+		for (let tally = 0, cell = 0, node = 0; tally < tallies; tally++) {
+			leaf[tally] = node += next();
 			thread[tally] = next();
 			for (first[tally + 1] = cell + next(); cell < first[tally + 1]; cell++) {
 				slot[cell] = next();
