@@ -117,7 +117,7 @@ def test_wrong_input_is_told_by_what_it_is(folder, content, what):
 
 def test_missing_input():
     assert "ksampler record" in ksampler("flamegraph", status=1).stderr
-    assert "Is a directory" in ksampler("info", ".", status=1).stderr
+    assert "no recordings by the daemon" in ksampler("info", ".", status=1).stderr
     open("perf.data", "w").close()
     assert "the perf.data that is here" in ksampler("report", status=1).stderr
 

@@ -147,11 +147,11 @@ def test_every_command_takes_every_input_gzipped_or_not(folder):
             assert ksampler(command, "packed", encoding=None).stdout
 
 
-def test_inputs_merge_at_the_first_ones_rate_and_by_the_clock():
+def test_inputs_merge_at_the_lowest_rate_and_by_the_clock():
     known_profile.write("later", [Sample(1, WEB, 0, "main@web idle@web")] * 100, frequency=50,
                         start_time=1_800_000_060 * 10**9, host="db8", lost=3)
     result = ksampler("report", "--json", "-s", "symbol", "-i", "ksampler.data", "later")
-    assert json.loads(result.stdout)["total"] == 1200 and "different rates" in result.stderr
+    assert json.loads(result.stdout)["total"] == 600 and "different rates" in result.stderr
     facts = info("ksampler.data", "later")
     assert (facts["host"], facts["lost"], facts["duration_seconds"]) == ("several", 3, 70)
     assert " 61.000000: " in ksampler("script", "ksampler.data", "later").stdout

@@ -87,8 +87,10 @@ static size_t read_all(const byte_array *bytes, bool folds, FILE *pprof_out)
 	tallies_settle(&tallies);
 	if (error)
 		assert_non_null(strstr(error->message, "input"));
+	else if (pprof_out)
+		pprof_write(pprof_out, &tallies, PPROF_THREADS_AS_LABELS);
 	else
-		(pprof_out ? pprof_write : write_all)(pprof_out ? pprof_out : out, &tallies);
+		write_all(out, &tallies);
 	samples = error ? 0 : tallies.moments.count;
 	error_destroy(error);
 	stream_deinit(&stream);

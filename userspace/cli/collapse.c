@@ -13,6 +13,7 @@ static const char help[] =
 	INPUT_HELP
 	"                            (default: standard input if it has data, else " DEFAULT_RECORDING ")\n"
 	"  -o, --output FILE         (default: standard output)\n"
+	HOST_HELP
 	"      --pid                 end a thread's name with its process's id\n"
 	"      --tid                 with that and its own\n"
 	"      --kernel              end the kernel's frames with _[k]\n"
@@ -40,6 +41,7 @@ enum {
 
 static const struct option known_options[] = {
 	READING_OPTIONS,
+	HOST_OPTION,
 	{ "only-pids", required_argument, NULL, 'p' },
 	{ "only-tids", required_argument, NULL, 't' },
 	{ "pid", optional_argument, NULL, OPTION_PID },
@@ -74,6 +76,7 @@ static struct error *take_option(void *context, int option, const char *value)
 	if (value && (option == OPTION_PID || option == OPTION_TID))
 		option = option == OPTION_PID ? 'p' : 't';
 	style->with_pid |= option == OPTION_PID;
+	style->with_hosts |= option == OPTION_BY_HOST;
 	style->with_tid |= option == OPTION_TID;
 	style->mark_kernel |= option == OPTION_KERNEL || option == OPTION_ALL;
 	style->mark_jit |= option == OPTION_JIT || option == OPTION_ALL;

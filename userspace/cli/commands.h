@@ -14,6 +14,7 @@ struct command {
 };
 
 extern const struct command collapse_command;
+extern const struct command daemon_command;
 extern const struct command diff_command;
 extern const struct command doctor_command;
 extern const struct command export_command;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/calendar.h"
 #include "cli/commands.h"
 #include "cli/drawing.h"
 #include "cli/messages.h"
@@ -14,14 +15,19 @@ static const char help[] =
 	INPUT_HELP
 	"  -o, --output FILE         (default: standard output); NAME.svg draws a differential graph\n"
 	"      --json                write one JSON object\n"
+	"      --base-since TIME     with these two, BEFORE has a range of its own, and one input\n"
+	"      --base-until TIME     can be both\n"
 	TABLE_HELP "\n"
 	"For the graph:\n"
 	PICTURE_HELP "\n"
 	FILTER_HELP
 	"Examples:\n"
 	"  ksampler diff before.data after.data\n"
-	"  ksampler diff before.data after.data -o change.svg\n";
+	"  ksampler diff before.data after.data -o change.svg\n"
+	"  sudo ksampler diff /var/lib/ksampler --base-since -2h --base-until -1h --since -1h\n";
 /* clang-format on */
+
+enum { OPTION_BASE_SINCE = TABLE_OPTIONS_END, OPTION_BASE_UNTIL };
 
 static const struct option known_options[] = {
 	READING_OPTIONS,
@@ -29,6 +35,8 @@ static const struct option known_options[] = {
 	TABLE_OPTIONS,
 	PICTURE_OPTIONS,
 	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "base-since", required_argument, NULL, OPTION_BASE_SINCE },
+	{ "base-until", required_argument, NULL, OPTION_BASE_UNTIL },
 	{ 0 },
 };
 
@@ -42,10 +50,24 @@ static struct error *take_option(void *context, int option, const char *value)
 {
 	struct options *options = context;
 
+	if (option == OPTION_BASE_SINCE)
+		return reading_take_time_of_day(value, &options->reading.base_range.since);
+	if (option == OPTION_BASE_UNTIL)
+		return reading_take_time_of_day(value, &options->reading.base_range.until);
 	if (option >= READING_OPTIONS_END && option < PICTURE_OPTIONS_END)
 		return picture_take_option(&options->picture, option, value);
 	return error_first(reading_take_option(&options->reading, option, value),
 			   table_take_option(&options->table, option, value));
+}
+
+static char *name_side(const struct reading_options *options, const char *input, bool is_before)
+{
+	struct time_range range = reading_range(options, is_before);
+
+	return string_format("%s%s%s%s%s", input, range.since ? " since " : "",
+			     range.since ? calendar_time(range.since).text : "",
+			     range.until ? " until " : "",
+			     range.until ? calendar_time(range.until).text : "");
 }
 
 static void write_picture(FILE *out, const struct reading *reading, const struct options *options,
@@ -73,27 +95,30 @@ static struct error *write_diff(FILE *out, const struct reading *reading, const 
 {
 	const struct options *options = context;
 	const struct table_options *table = &options->table;
-	const struct input *before = reading->inputs.items,
-			   *after = before + reading->inputs.count - 1;
-	struct diff_layout layout = { { [BEFORE] = before->name, [AFTER] = after->name },
+	const struct facts *after = &reading->profile.facts;
+	const struct facts *before =
+		reading->inputs.items->is_before ? &reading->facts_before : after;
+	AUTO_FREE char *first = name_side(&options->reading, reading->inputs.items->name, true);
+	AUTO_FREE char *second = name_side(&options->reading, reading->name, false);
+	struct diff_layout layout = { { [BEFORE] = first, [AFTER] = second },
 				      table->layout.percent_limit,
 				      table->is_json };
-	struct noise noise = noise_of(&reading->tallies,
-				      (bool[]){ [BEFORE] = before->facts.traits & TRAIT_SAMPLES,
-						[AFTER] = after->facts.traits & TRAIT_SAMPLES });
-	struct error *error = error_first(table_check(table, &before->facts, before->name),
-					  table_check(table, &after->facts, after->name));
+	struct noise noise =
+		noise_of(&reading->tallies, (bool[]){ [BEFORE] = before->traits & TRAIT_SAMPLES,
+						      [AFTER] = after->traits & TRAIT_SAMPLES });
+	struct error *error =
+		error_first(table_check(table, before, first), table_check(table, after, second));
 	struct report report;
 
 	if (!error && noise.samples[BEFORE] <= 0)
 		error = error_create(
-			"%s has no samples%s", before->name,
+			"%s has no samples%s", first,
 			filter_is_empty(&options->reading.filter) ? "" : " that pass the filters");
 	if (error)
 		return error;
-	if (!facts_measure_alike(&before->facts, &after->facts))
-		message("%s measures %s, and %s measures %s", before->name,
-			facts_measure(&before->facts), after->name, facts_measure(&after->facts));
+	if (!facts_measure_alike(before, after))
+		message("%s measures %s, and %s measures %s", first, facts_measure(before), second,
+			facts_measure(after));
 	if (drawing_is_named(options->reading.output)) {
 		write_picture(out, reading, options, &layout, noise);
 		return NULL;
@@ -109,7 +134,8 @@ static struct error *check_two_counts(FILE *out, const struct reading *reading, 
 	if (reading->has_before)
 		return write_diff(out, reading, context);
 	return error_advise(error_usage("there is nothing to compare %s with", reading->name),
-			    "name two profiles: ksampler diff BEFORE AFTER");
+			    "name two profiles, or give the first of two ranges with --base-since "
+			    "and --base-until");
 }
 
 static struct error *diff(struct options *options)
@@ -119,7 +145,11 @@ static struct error *diff(struct options *options)
 	struct reading_needs needs = { table_grain(&options->table), .takes_two_counts = true,
 				       .compares = true };
 
-	if (!reading->input) {
+	if (!reading->more_inputs.count &&
+	    (reading->base_range.since || reading->base_range.until)) {
+		reading->input = reading->input ? reading->input : DEFAULT_RECORDING;
+		array_push(&reading->more_inputs, reading->input);
+	} else if (!reading->input) {
 		reading->input = DEFAULT_RECORDING ".old";
 		array_push(&reading->more_inputs, DEFAULT_RECORDING);
 	}

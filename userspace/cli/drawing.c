@@ -9,6 +9,7 @@
 struct drawing {
 	const struct flamegraph_options *options;
 	bool is_page;
+	bool with_hosts;
 };
 
 static const char *plain_title(const struct flamegraph_options *options)
@@ -24,9 +25,10 @@ static struct error *write_picture(FILE *out, const struct reading *reading, con
 	struct flamegraph_options options = *drawing->options;
 	const struct facts *facts = &reading->profile.facts;
 	AUTO_FREE char *title = reading_title(reading, plain_title(&options));
-	AUTO_FREE char *subtitle = facts->traits & TRAIT_SAMPLES && !drawing->is_page ?
-					   account_subtitle(facts, &reading->summary) :
-					   string_copy("");
+	AUTO_FREE char *subtitle =
+		facts->traits & (TRAIT_SAMPLES | TRAIT_RECORDER) && !drawing->is_page ?
+			account_subtitle(facts, &reading->summary) :
+			string_copy("");
 	struct call_tree tree;
 
 	options.title = options.title ? options.title : title;
@@ -34,7 +36,8 @@ static struct error *write_picture(FILE *out, const struct reading *reading, con
 	options.count_name = options.count_name ? options.count_name : facts_unit_name(facts);
 	options.painter.comparison = reading->has_before ? COMPARE_COUNTS : COMPARE_NOTHING;
 	call_tree_init(&tree, &reading->tallies,
-		       &(struct tree_style){ .by_object = drawing->is_page });
+		       &(struct tree_style){ .with_hosts = drawing->with_hosts,
+					     .by_object = drawing->is_page });
 	if (options.total > 0 && options.total < tree.total * 0.98)
 		message("--total is less than the %s that there are, so it is ignored",
 			text_count(tree.total).text);
@@ -52,7 +55,7 @@ static struct error *write_picture(FILE *out, const struct reading *reading, con
 struct error *drawing_make(const struct reading_options *files,
 			   const struct flamegraph_options *options)
 {
-	struct drawing drawing = { options, drawing_is_page(files->output) };
+	struct drawing drawing = { options, drawing_is_page(files->output), files->with_hosts };
 	bool has_order = drawing.is_page || options->is_chart;
 	struct reading_needs needs = { .grain = has_order ? GRAIN_THREAD | GRAIN_ORDER : 0,
 				       .prefers_pipe = true,

@@ -43,7 +43,7 @@ static struct error *write_pprof(FILE *out, const struct reading *reading, const
 {
 	if (isatty(fileno(out)))
 		return error_usage("a pprof profile is not for a terminal: name a file with -o");
-	pprof_write(out, &reading->tallies);
+	pprof_write(out, &reading->tallies, PPROF_THREADS_AS_LABELS);
 	return NULL;
 }
 

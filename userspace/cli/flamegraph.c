@@ -17,7 +17,8 @@ static const char help[] =
 	INPUT_HELP
 	"                            (default: standard input if it has data, else " DEFAULT_RECORDING ")\n"
 	"  -o, --output FILE         (default: standard output, or " DEFAULT_PICTURE " on a terminal)\n"
-	"                            NAME.html adds a timeline, a table and a choice of threads\n\n"
+	"                            NAME.html adds a timeline, a table and a choice of threads\n"
+	HOST_HELP "\n"
 	"As in flamegraph.pl:\n"
 	PICTURE_HELP
 	"      --colors PALETTE      hot, mem, io, wakeup, chain, java, js, perl, red, green, blue,\n"
@@ -41,6 +42,7 @@ static const char help[] =
 static const struct option known_options[] = {
 	READING_OPTIONS,
 	ID_OPTIONS,
+	HOST_OPTION,
 	PICTURE_OPTIONS,
 	{ "colors", required_argument, NULL, OPTION_COLOURS },
 	{ "cp", no_argument, NULL, OPTION_KEEP_COLOURS },

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/commands.h"
+#include "cli/coverage.h"
 #include "cli/reading.h"
 #include "view/account.h"
 
 /* clang-format off */
 static const char help[] =
 	"usage: ksampler info [OPTIONS] [FILE...]\n\n"
-	"Says what a profile holds, what it lost, and how it was made.\n\n"
+	"Says what a profile holds, what it lost, and how it was made. For the daemon's folder, it\n"
+	"lists the times that it covers and the incidents.\n\n"
 	INPUT_HELP
 	"                            (default: " DEFAULT_RECORDING ")\n"
 	"  -o, --output FILE         (default: standard output)\n"
@@ -39,14 +41,38 @@ static struct error *take_option(void *context, int option, const char *value)
 	return reading_take_option(&options->reading, option, value);
 }
 
+static struct error *write_folders(FILE *out, const struct reading *reading, bool is_json)
+{
+	struct error *error = NULL;
+
+	for (size_t i = 0; i < reading->folders.count && !error; i++) {
+		struct coverage coverage;
+
+		error = coverage_init(&coverage, reading->folders.items[i]);
+		fputs(!is_json ? "" : i ? ",\n    " : ",\n  \"folders\": [\n    ", out);
+		if (!error)
+			(is_json ? coverage_write_json : coverage_write_text)(out, &coverage);
+		coverage_deinit(&coverage);
+	}
+	if (reading->folders.count)
+		fputs(is_json ? "\n  ]" : "\n", out);
+	return error;
+}
+
 static struct error *write_account(FILE *out, const struct reading *reading, const void *context)
 {
 	const struct options *options = context;
 	const char *path = options->reading.input ? options->reading.input : DEFAULT_RECORDING;
+	struct error *error;
 
-	(options->json ? account_write_json : account_write_text)(out, &reading->profile.facts,
-								  &reading->summary, path);
-	return NULL;
+	if (options->json)
+		account_begin_json(out, &reading->profile.facts, &reading->summary, path);
+	error = write_folders(out, reading, options->json);
+	if (options->json)
+		fputs("\n}\n", out);
+	else
+		account_write_text(out, &reading->profile.facts, &reading->summary, path);
+	return error;
 }
 
 static struct error *run(int argc, char **argv, int *status)

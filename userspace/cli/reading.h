@@ -21,6 +21,8 @@ struct reading_needs {
 struct reading {
 	const char *name; /* of the inputs, for messages */
 	input_list inputs;
+	name_list folders;
+	struct facts facts_before; /* in a comparison of two inputs; the profile has the other's */
 	struct profile profile;
 	struct tallies tallies;
 	struct summary summary;

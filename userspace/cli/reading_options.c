@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
+#include "base/calendar.h"
 #include "base/span.h"
 
 #define MAX_SECONDS 1.8e10
@@ -70,6 +70,16 @@ static struct error *take_times(struct filter *filter, const char *range)
 			    "give seconds, such as 2.5,10 or ,10 or 2.5,");
 }
 
+struct error *reading_take_time_of_day(const char *text, uint64_t *time)
+{
+	if (!calendar_read_time(text, clock_read(CLOCK_REALTIME), time))
+		return error_advise(
+			error_usage("'%s' is not a time", text),
+			"give one such as '2026-03-01 03:10', 03:10, -15m, '2h ago' or yesterday");
+	*time = MAX(*time, 1);
+	return NULL;
+}
+
 struct error *reading_take_option(struct reading_options *options, int option, const char *value)
 {
 	struct filter *filter = &options->filter;
@@ -90,6 +100,10 @@ struct error *reading_take_option(struct reading_options *options, int option, c
 		return take_names(&filter->cgroups, "--cgroup", value);
 	case OPTION_TIME:
 		return take_times(filter, value);
+	case OPTION_SINCE:
+		return reading_take_time_of_day(value, &filter->range.since);
+	case OPTION_UNTIL:
+		return reading_take_time_of_day(value, &filter->range.until);
 	case OPTION_FOCUS:
 		return patterns_add(&filter->focus, "--focus", value);
 	case OPTION_IGNORE:
@@ -107,6 +121,7 @@ struct error *reading_take_option(struct reading_options *options, int option, c
 		options->kallsyms = value;
 		break;
 	default:
+		options->with_hosts |= option == OPTION_BY_HOST;
 		options->with_idle |= option == OPTION_IDLE;
 	}
 	return NULL;
@@ -134,6 +149,14 @@ struct error *reading_take_operands(struct reading_options *options, int argc, c
 {
 	struct error *error = NULL;
 
+	for (int is_before = 0; is_before <= 1; is_before++) {
+		struct time_range range = reading_range(options, is_before);
+
+		if (range.until && range.since >= range.until)
+			return error_usage(
+				"the range begins at %s, which is not before its end at %s",
+				calendar_time(range.since).text, calendar_time(range.until).text);
+	}
 	for (int i = optind; i < argc && !error; i++)
 		error = take_input(options, argv[i]);
 	return error ? error : check_output(options);

@@ -13,6 +13,9 @@ enum {
 	OPTION_IDLE = LONG_OPTION,
 	OPTION_CGROUP,
 	OPTION_TIME,
+	OPTION_SINCE,
+	OPTION_UNTIL,
+	OPTION_BY_HOST,
 	OPTION_FOCUS,
 	OPTION_IGNORE,
 	OPTION_EVENT,
@@ -25,6 +28,7 @@ enum {
 #define FILE_OPTIONS { "input", required_argument, NULL, 'i' }, { "output", required_argument, NULL, 'o' }
 #define IDLE_OPTION  { "idle", no_argument, NULL, OPTION_IDLE }
 #define ID_OPTIONS   { "pid", required_argument, NULL, 'p' }, { "tid", required_argument, NULL, 't' }
+#define HOST_OPTION  { "by-host", no_argument, NULL, OPTION_BY_HOST }
 #define READING_OPTIONS \
 	FILE_OPTIONS, \
 	IDLE_OPTION, \
@@ -32,6 +36,8 @@ enum {
 	{ "cpu", required_argument, NULL, 'C' }, \
 	{ "cgroup", required_argument, NULL, OPTION_CGROUP }, \
 	{ "time", required_argument, NULL, OPTION_TIME }, \
+	{ "since", required_argument, NULL, OPTION_SINCE }, \
+	{ "until", required_argument, NULL, OPTION_UNTIL }, \
 	{ "focus", required_argument, NULL, OPTION_FOCUS }, \
 	{ "ignore", required_argument, NULL, OPTION_IGNORE }, \
 	{ "event-filter", required_argument, NULL, OPTION_EVENT }, \
@@ -40,7 +46,8 @@ enum {
 
 #define INPUT_HELP \
 	"  -i, --input FILE          a recording, perf.data, pprof, perf script text or folded stacks,\n" \
-	"                            gzipped or not; - is standard input\n"
+	"                            gzipped or not; the daemon's folder; or - for standard input\n"
+#define HOST_HELP "      --by-host             put each input's host before its threads\n"
 #define FILTER_HELP \
 	"Which samples:\n" \
 	"  -p PID[,...]              of these processes\n" \
@@ -49,6 +56,8 @@ enum {
 	"  -C, --cpu CPUS            on these CPUs, such as 0,4-7\n" \
 	"      --cgroup NAME         in this cgroup or below it, systemd unit or container\n" \
 	"      --time FROM,UNTIL     in seconds, as script prints them; either may be left out\n" \
+	"      --since TIME          as for journalctl: '2026-03-01 03:10', 03:10, -15m or yesterday\n" \
+	"      --until TIME          the same\n" \
 	"      --focus REGEX         with a frame that matches\n" \
 	"      --ignore REGEX        with no frame that matches\n" \
 	"      --event-filter EVENT  of this event, where there are several (default: the first)\n" \
@@ -63,7 +72,10 @@ struct reading_options {
 	const char *output;
 	ARRAY(const char *) more_inputs;
 	struct filter filter;
+	struct time_range
+		base_range; /* for the first of two inputs that are compared, if it is set */
 	bool with_idle;
+	bool with_hosts;
 	const char *event;
 	const char *symfs;
 	const char *kallsyms;
@@ -75,6 +87,9 @@ void reading_options_deinit(struct reading_options *options);
 MUST_USE struct error *reading_take_option(struct reading_options *options, int option,
 					   const char *value);
 
+/* Reads the value of an option such as --since. */
+MUST_USE struct error *reading_take_time_of_day(const char *text, uint64_t *time);
+
 /* Takes inputs from the operands, and checks that the output is none of them. */
 MUST_USE struct error *reading_take_operands(struct reading_options *options, int argc,
 					     char **argv);
@@ -82,6 +97,13 @@ MUST_USE struct error *reading_take_operands(struct reading_options *options, in
 /* options_parse, and then that. The context must begin with its reading_options. */
 MUST_USE struct error *reading_parse(const struct option_parser *parser, void *context, int argc,
 				     char **argv, bool *helped);
+
+static inline struct time_range reading_range(const struct reading_options *options, bool is_before)
+{
+	bool has_own = is_before && (options->base_range.since || options->base_range.until);
+
+	return has_own ? options->base_range : options->filter.range;
+}
 
 static inline size_t reading_input_count(const struct reading_options *options)
 {

@@ -28,7 +28,7 @@ enum {
 
 #define TABLE_HELP \
 	"  -s, --sort KEY[,...]      what makes a row: comm, pid, tid, dso, symbol, parent, cpu,\n" \
-	"                            socket, srcline or cgroup\n" \
+	"                            socket, srcline, cgroup or host\n" \
 	"      --parent REGEX        the callers that parent looks for (default: system calls and\n" \
 	"                            page faults)\n" \
 	"      --children            order by a function's weight with all that it calls\n" \

@@ -14,7 +14,10 @@ bool pprof_is_recognised(struct stream *stream);
 /* Of the kinds of value, it takes the intake's event, or else the one that pprof would show. */
 MUST_USE struct error *pprof_read(struct intake *intake);
 
-/* Writes it gzipped. The tallies must have GRAIN_THREAD. */
-void pprof_write(FILE *out, const struct tallies *tallies);
+/* A server keeps a series for each set of labels, so for it a thread is only a name. */
+enum pprof_threads { PPROF_THREADS_AS_LABELS, PPROF_THREADS_AS_ROOTS };
+
+/* Writes it gzipped. For labels, the tallies must have GRAIN_THREAD. */
+void pprof_write(FILE *out, const struct tallies *tallies, enum pprof_threads threads);
 
 #endif

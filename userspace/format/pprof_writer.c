@@ -28,12 +28,15 @@ struct location {
 
 struct writer {
 	const struct profile *profile;
-	uint64_t period; /* in nanoseconds, if the samples are of CPU time */
+	enum pprof_threads threads;
+	double unwritten; /* the fraction of a count that rounding has left over */
+	uint64_t period;  /* in nanoseconds, if the samples are of CPU time */
 	byte_array message, part, inner;
 	struct string_table strings;
 	struct table functions, locations;
 	id_array written_locations, written_objects;
-	uint32_t remarks[WAIT_KIND_COUNT]; /* their locations; the first is for a cut */
+	id_array named_locations; /* by string: of those that are only a name */
+	id_array pending;
 	uint32_t last_location;
 };
 
@@ -148,15 +151,15 @@ static uint32_t put_location(struct writer *writer, uint32_t id)
 	return *written = end_location(writer);
 }
 
-static uint32_t put_remark(struct writer *writer, enum wait_kind kind)
+static uint32_t put_named(struct writer *writer, const char *name)
 {
-	if (!writer->remarks[kind]) {
-		AUTO_FREE char *wait = string_format("[%s]", wait_descriptions[kind].words);
+	uint32_t *location = ids_at(&writer->named_locations, string_of(writer, name));
 
-		put_line(writer, kind ? wait : CALL_TREE_TRUNCATED, 0, 0);
-		writer->remarks[kind] = end_location(writer);
+	if (!*location) {
+		put_line(writer, name, 0, 0);
+		*location = end_location(writer);
 	}
-	return writer->remarks[kind];
+	return *location;
 }
 
 static bool is_inlined(const struct profile *profile, uint32_t stack)
@@ -164,21 +167,23 @@ static bool is_inlined(const struct profile *profile, uint32_t stack)
 	return profile_frame(profile, profile_stack(profile, stack)->frame)->flags & FRAME_INLINED;
 }
 
-/* Returns, to be freed, the location of each stack's innermost frame. */
-static uint32_t *locate_stacks(struct writer *writer)
+/* Takes a stack's innermost frame off it, with those that it is inlined into. */
+static uint32_t take_location(struct writer *writer, uint32_t *stack)
 {
 	const struct profile *profile = writer->profile;
-	uint32_t *locations = memory_zeroed(profile->stacks.count, sizeof(uint32_t));
+	uint32_t location = 0;
+	bool goes_on = true;
 
-	for (uint32_t id = 1; id < profile->stacks.count; id++) {
-		const struct stack *stack = profile_stack(profile, id);
-		struct location location = { stack->frame, is_inlined(profile, id) ?
-								   locations[stack->caller] :
-								   0 };
-
-		locations[id] = table_intern(&writer->locations, &location);
+	for (; *stack && goes_on; *stack = profile_stack(profile, *stack)->caller) {
+		array_push(&writer->pending, profile_stack(profile, *stack)->frame);
+		goes_on = is_inlined(profile, *stack);
 	}
-	return locations;
+	while (writer->pending.count)
+		location = table_intern(
+			&writer->locations,
+			&(struct location){ writer->pending.items[--writer->pending.count],
+					    location });
+	return put_location(writer, location);
 }
 
 static void put_label(struct writer *writer, const char *key, unsigned int field, uint64_t value)
@@ -190,34 +195,45 @@ static void put_label(struct writer *writer, const char *key, unsigned int field
 	protobuf_put_part(&writer->part, SAMPLE_LABEL, &writer->inner);
 }
 
-static void put_sample(struct writer *writer, const struct tally *tally, const uint32_t *locations,
-		       byte_array *stack)
+static void put_labels(struct writer *writer, const struct thread *thread)
 {
-	const struct profile *profile = writer->profile;
-	const struct thread *thread = profile_thread(profile, tally->thread);
-	bool is_covered = false;
-
-	if (tally->wait)
-		bytes_append_varint(stack, put_remark(writer, tally->wait));
-	for (uint32_t id = tally->stack; id; id = profile_stack(profile, id)->caller) {
-		if (!is_covered)
-			bytes_append_varint(stack, put_location(writer, locations[id]));
-		is_covered = is_inlined(profile, id);
-	}
-	if (tally->cut)
-		bytes_append_varint(stack, put_remark(writer, WAIT_NONE));
-	protobuf_put_part(&writer->part, SAMPLE_LOCATIONS, stack);
-
-	bytes_append_varint(&writer->inner, (uint64_t)MIN(round(tally->weight), 0x1p62));
-	if (writer->period)
-		bytes_append_varint(
-			&writer->inner,
-			(uint64_t)MIN(round(tally->weight * (double)writer->period), 0x1p62));
-	protobuf_put_part(&writer->part, SAMPLE_VALUES, &writer->inner);
 	put_label(writer, PPROF_THREAD_NAME, LABEL_TEXT, profile_string_of(writer, thread->name));
 	put_label(writer, PPROF_PID, LABEL_NUMBER, thread->pid);
 	put_label(writer, PPROF_TID, LABEL_NUMBER, thread->tid);
 	put_label(writer, PPROF_CGROUP, LABEL_TEXT, profile_string_of(writer, thread->cgroup));
+}
+
+static void put_values(struct writer *writer, double weight)
+{
+	double count = fmax(round(weight + writer->unwritten), 0);
+
+	writer->unwritten += weight - count;
+	bytes_append_varint(&writer->inner, (uint64_t)fmin(count, 0x1p62));
+	if (writer->period)
+		bytes_append_varint(&writer->inner,
+				    (uint64_t)fmin(round(weight * (double)writer->period), 0x1p62));
+	protobuf_put_part(&writer->part, SAMPLE_VALUES, &writer->inner);
+}
+
+static void put_sample(struct writer *writer, const struct tally *tally, byte_array *stack)
+{
+	const struct thread *thread = profile_thread(writer->profile, tally->thread);
+	AUTO_FREE char *wait =
+		tally->wait ? string_format("[%s]", wait_descriptions[tally->wait].words) : NULL;
+
+	if (wait)
+		bytes_append_varint(stack, put_named(writer, wait));
+	for (uint32_t rest = tally->stack; rest;)
+		bytes_append_varint(stack, take_location(writer, &rest));
+	if (tally->cut)
+		bytes_append_varint(stack, put_named(writer, CALL_TREE_TRUNCATED));
+	if (writer->threads == PPROF_THREADS_AS_ROOTS && thread->name)
+		bytes_append_varint(
+			stack, put_named(writer, profile_string(writer->profile, thread->name)));
+	protobuf_put_part(&writer->part, SAMPLE_LOCATIONS, stack);
+	put_values(writer, tally->weight);
+	if (writer->threads == PPROF_THREADS_AS_LABELS)
+		put_labels(writer, thread);
 	protobuf_put_part(&writer->message, PROFILE_SAMPLE, &writer->part);
 }
 
@@ -251,10 +267,9 @@ static void drain(FILE *out, z_stream *packer, byte_array *message, int flush)
 	message->count = 0;
 }
 
-void pprof_write(FILE *out, const struct tallies *tallies)
+void pprof_write(FILE *out, const struct tallies *tallies, enum pprof_threads threads)
 {
-	struct writer writer = { .profile = tallies->profile };
-	AUTO_FREE uint32_t *locations = NULL;
+	struct writer writer = { tallies->profile, threads };
 	z_stream packer = { .next_in = NULL };
 	byte_array stack = { 0 };
 
@@ -264,10 +279,9 @@ void pprof_write(FILE *out, const struct tallies *tallies)
 	string_table_init(&writer.strings);
 	table_init(&writer.functions, sizeof(struct function), sizeof(struct function));
 	table_init(&writer.locations, sizeof(struct location), sizeof(struct location));
-	locations = locate_stacks(&writer);
 	put_types(&writer);
 	tallies_for_each(tally, tallies) {
-		put_sample(&writer, tally, locations, &stack);
+		put_sample(&writer, tally, &stack);
 		if (writer.message.count > MIB)
 			drain(out, &packer, &writer.message, Z_NO_FLUSH);
 	}
@@ -283,5 +297,7 @@ void pprof_write(FILE *out, const struct tallies *tallies)
 	array_deinit(&writer.inner);
 	array_deinit(&writer.written_locations);
 	array_deinit(&writer.written_objects);
+	array_deinit(&writer.named_locations);
+	array_deinit(&writer.pending);
 	array_deinit(&stack);
 }

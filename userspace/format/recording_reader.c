@@ -378,7 +378,6 @@ struct error *recording_read(struct stream *stream, struct profile *profile,
 
 	if (error)
 		return error;
-	profile->facts.traits = TRAITS_OF_RECORDINGS;
 	late_names_init(&reader.late_names);
 	start_generation(&reader, 0);
 	while (chunk_read(&reader.chunks)) {
@@ -392,6 +391,8 @@ struct error *recording_read(struct stream *stream, struct profile *profile,
 	if (reader.late_names.count > 1)
 		table_retain(&profile->frames, apply_late_name, &reader.late_names);
 	table_deinit(&reader.late_names);
+	profile->facts.traits =
+		profile->facts.numbers[FACT_RESOLUTION] ? TRAITS_OF_TOTALS : TRAITS_OF_RECORDINGS;
 
 	if (reader.sound_batches)
 		warn(&reader, warnings);

@@ -16,6 +16,12 @@ struct known_stack {
 	uint32_t node;
 };
 
+struct known_base {
+	uint32_t host;
+	uint32_t group;
+	uint32_t node;
+};
+
 struct placed_tally {
 	uint32_t base;
 	uint32_t tally;
@@ -29,7 +35,7 @@ struct builder {
 	struct known_frame *frames;
 	struct known_stack *stacks;
 	float *stack_weights; /* NULL unless there are methods with more than one kind */
-	id_array group_nodes;
+	struct table bases;
 	id_array pending;
 };
 
@@ -75,26 +81,40 @@ static char *name_thread(const struct builder *builder, const struct thread *thr
 	return builder->style->with_pid ? string_format("%s-%s", name, pid) : string_copy(name);
 }
 
-static uint32_t base_of(struct builder *builder, const struct tally *tally)
+static uint32_t group_node(struct builder *builder, uint32_t host, uint32_t group)
 {
 	const struct tree_style *style = builder->style;
 	struct call_tree *tree = builder->tree;
-	uint32_t group = style->group_of ? style->group_of(tally, style->context) : tally->thread;
-	uint32_t *node = ids_at(&builder->group_nodes, group);
+	uint32_t node =
+		host ? named_child(tree, 0, profile_string(builder->profile, host), NODE_THREAD) :
+		       0;
+	AUTO_FREE char *name = NULL;
+	struct label label = { .kind = NODE_THREAD, .source = style->group_of ? group : 0 };
 
-	if (style->group_of && !group)
+	if (!group)
+		return node;
+	name = style->group_of ? style->name_group(group, style->context) :
+				 name_thread(builder, profile_thread(builder->profile, group));
+	label.text = intern_text(tree, name);
+	return child(tree, node, table_intern(&tree->labels, &label), NODE_THREAD, 0);
+}
+
+static uint32_t base_of(struct builder *builder, const struct tallies *tallies,
+			const struct tally *tally)
+{
+	const struct tree_style *style = builder->style;
+	struct known_base key = { style->with_hosts ? tallies_host(tallies, tally) : 0,
+				  style->group_of ? style->group_of(tally, style->context) :
+						    tally->thread };
+	struct known_base *base = table_row(&builder->bases, table_intern(&builder->bases, &key));
+
+	if (style->group_of && !key.group)
 		return NO_LEAF;
-	if (group && !*node) {
-		AUTO_FREE char *name =
-			style->group_of ?
-				style->name_group(group, style->context) :
-				name_thread(builder, profile_thread(builder->profile, group));
-		struct label label = { intern_text(tree, name), NODE_THREAD,
-				       .source = style->group_of ? group : 0 };
-
-		*node = child(tree, 0, table_intern(&tree->labels, &label), NODE_THREAD, 0);
-	}
-	return tally->cut ? named_child(tree, *node, CALL_TREE_TRUNCATED, NODE_TRUNCATED) : *node;
+	if (!base->node)
+		base->node = group_node(builder, key.host, key.group);
+	return tally->cut ?
+		       named_child(builder->tree, base->node, CALL_TREE_TRUNCATED, NODE_TRUNCATED) :
+		       base->node;
 }
 
 static enum node_kind kind_of(const struct profile *profile, const struct frame *frame)
@@ -210,7 +230,7 @@ static struct placed_tally *place_tallies(struct builder *builder, const struct 
 	AUTO_FREE uint32_t *starts = NULL;
 
 	for (uint32_t id = 1; id < count; id++)
-		bases[id] = base_of(builder, tallies_row(tallies, id));
+		bases[id] = base_of(builder, tallies, tallies_row(tallies, id));
 	starts = memory_zeroed(builder->tree->nodes.count + 1, sizeof(uint32_t));
 	for (uint32_t id = 1; id < count; id++)
 		if (bases[id] != NO_LEAF)
@@ -265,6 +285,7 @@ void call_tree_init(struct call_tree *tree, const struct tallies *tallies,
 	table_init(&tree->labels, sizeof(struct label), sizeof(struct label));
 	table_init(&tree->nodes, sizeof(struct node), offsetof(struct node, kind));
 	((struct node *)table_row(&tree->nodes, 0))->kind = NODE_THREAD;
+	table_init(&builder.bases, sizeof(struct known_base), offsetof(struct known_base, node));
 	late_names_init(&builder.late_names);
 	array_for_each(late, &profile->late_names)
 		late_names_set(&builder.late_names, late);
@@ -272,7 +293,7 @@ void call_tree_init(struct call_tree *tree, const struct tallies *tallies,
 	add_tallies(&builder, tallies);
 	table_drop_index(&tree->nodes);
 	table_deinit(&builder.late_names);
-	array_deinit(&builder.group_nodes);
+	table_deinit(&builder.bases);
 	array_deinit(&builder.pending);
 }
 

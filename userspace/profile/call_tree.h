@@ -45,6 +45,7 @@ struct node {
 
 struct tree_style {
 	bool with_pid, with_tid; /* after threads' names */
+	bool with_hosts;	 /* before threads */
 	bool with_lines;	 /* texts end in " (file.c:12)" */
 	bool mark_kernel;	 /* with _[k] */
 	bool mark_jit;		 /* with _[j] and _[i] */

@@ -11,7 +11,7 @@ const char *const text_fact_keys[TEXT_FACT_COUNT] = {
 	[FACT_TARGET] = "target",     [FACT_CPUS] = "cpus",
 	[FACT_HOST] = "host",	      [FACT_KERNEL] = "kernel",
 	[FACT_RECORDER] = "recorder", [FACT_DISTRIBUTION] = "distribution",
-	[FACT_SOCKETS] = "sockets",
+	[FACT_SOCKETS] = "sockets",   [FACT_INCIDENT] = "incident",
 };
 
 const char *const number_fact_keys[NUMBER_FACT_COUNT] = {
@@ -28,6 +28,7 @@ const char *const number_fact_keys[NUMBER_FACT_COUNT] = {
 	[FACT_RECORDER_MEMORY] = "recorder_memory",
 	[FACT_SHOW_IDLE] = "show_idle",
 	[FACT_FINISHED] = "finished",
+	[FACT_RESOLUTION] = "resolution",
 };
 
 void facts_set_text(struct facts *facts, enum text_fact fact, const char *text)
@@ -91,11 +92,16 @@ struct error *facts_require(const struct facts *facts, enum trait trait, const c
 		{ TRAIT_CGROUPS, "cgroups", "perf.data and text don't" },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(lacks); i++)
-		if (lacks[i].trait == trait && !(facts->traits & trait))
-			return error_advise(error_create("%s has no %s, which %s needs", input,
-							 lacks[i].what, option),
-					    "a recording by ksampler has them; %s",
-					    lacks[i].remedy);
+	for (size_t i = 0; i < COUNT_OF(lacks); i++) {
+		struct error *error;
+
+		if (lacks[i].trait != trait || facts->traits & trait)
+			continue;
+		error = error_create("%s has no %s, which %s needs", input, lacks[i].what, option);
+		if (facts->numbers[FACT_RESOLUTION])
+			return error_advise(error, "it has been compacted to totals: choose by "
+						   "name or cgroup, or a later time");
+		return error_advise(error, "a recording by ksampler has them; %s", lacks[i].remedy);
+	}
 	return NULL;
 }

@@ -18,6 +18,7 @@ enum text_fact {
 	FACT_RECORDER,
 	FACT_DISTRIBUTION, /* os-release's ID, then its ID_LIKE */
 	FACT_SOCKETS,	   /* the CPUs of each, such as "0-3;4-7" */
+	FACT_INCIDENT,	   /* why the daemon sampled faster */
 	TEXT_FACT_COUNT,
 };
 
@@ -35,6 +36,7 @@ enum number_fact {
 	FACT_RECORDER_MEMORY,
 	FACT_SHOW_IDLE,
 	FACT_FINISHED,
+	FACT_RESOLUTION, /* if not 0, each sample is a total, up to the next multiple of this */
 	NUMBER_FACT_COUNT,
 };
 
@@ -63,7 +65,7 @@ enum trait {
 	TRAIT_CUTS = 1 << 6,	 /* which stacks miss their root, and how many samples were lost */
 	TRAIT_RECORDER = 1 << 7, /* ksampler made it */
 	TRAITS_OF_RECORDINGS = (1 << 8) - 1,
-	TRAIT_RESCALED = 1 << 8, /* inputs were taken at different rates */
+	TRAITS_OF_TOTALS = TRAIT_TIMES | TRAIT_CGROUPS | TRAIT_CUTS | TRAIT_RECORDER,
 };
 
 struct facts {

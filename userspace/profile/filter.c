@@ -26,7 +26,8 @@ bool filter_is_empty(const struct filter *filter)
 {
 	return !filter->pids.count && !filter->tids.count && !filter->names.count &&
 	       !filter->cgroups.count && !filter->has_cpus && !filter->has_times &&
-	       !filter->focus.count && !filter->ignore.count;
+	       !filter->range.since && !filter->range.until && !filter->focus.count &&
+	       !filter->ignore.count;
 }
 
 struct error *patterns_add(pattern_list *patterns, const char *option, const char *text)
@@ -61,6 +62,11 @@ struct error *filter_check(const struct filter *filter, const struct facts *fact
 	};
 	struct error *error = NULL;
 
+	if ((filter->range.since || filter->range.until) && !(facts->traits & TRAIT_RECORDER))
+		return error_advise(
+			error_create("%s has no times of day, which --since and --until need",
+				     input),
+			"--time takes seconds, as script prints them");
 	for (size_t i = 0; i < COUNT_OF(needs) && !error; i++)
 		if (needs[i].is_asked)
 			error = facts_require(facts, needs[i].trait, input, needs[i].option);
@@ -115,6 +121,16 @@ static bool allows_thread(const struct filter *filter, const struct profile *pro
 		has_name(&filter->names, profile_string(profile, thread->process_name)));
 }
 
+/* A total is taken whole if any of its time is in the range. */
+static bool is_in_range(const struct filter *filter, const struct facts *facts, uint64_t time)
+{
+	uint64_t start = facts->numbers[FACT_START_TIME] + time,
+		 resolution = facts->numbers[FACT_RESOLUTION];
+	uint64_t last = resolution ? start - start % resolution + resolution - 1 : start;
+
+	return last >= filter->range.since && start < filter_until(filter);
+}
+
 bool filter_wants(const struct filter *filter, const struct profile *profile,
 		  const struct sample *sample, id_array *verdicts)
 {
@@ -122,7 +138,7 @@ bool filter_wants(const struct filter *filter, const struct profile *profile,
 
 	if (*verdict == UNJUDGED)
 		*verdict = allows_thread(filter, profile, sample->thread) ? WANTED : UNWANTED;
-	return *verdict == WANTED &&
+	return *verdict == WANTED && is_in_range(filter, &profile->facts, sample->time) &&
 	       (!filter->has_cpus ||
 		(sample->cpu < CPUS_MAX && cpus_contain(&filter->cpus, sample->cpu))) &&
 	       (!filter->has_times ||

@@ -11,6 +11,11 @@
 
 typedef ARRAY(regex_t) pattern_list;
 
+/* In nanoseconds since 1970; 0 for an end that is open. */
+struct time_range {
+	uint64_t since, until;
+};
+
 struct filter {
 	id_array pids;
 	id_array tids;
@@ -19,13 +24,19 @@ struct filter {
 	bool has_cpus;
 	struct cpus cpus;
 	bool has_times;
-	uint64_t from, until;
+	uint64_t from, until; /* in the input's own time */
+	struct time_range range;
 	pattern_list focus; /* a stack must have a frame for each */
 	pattern_list ignore;
 };
 
 void filter_deinit(struct filter *filter);
 bool filter_is_empty(const struct filter *filter);
+
+static inline uint64_t filter_until(const struct filter *filter)
+{
+	return filter->range.until ? filter->range.until : UINT64_MAX;
+}
 
 /* Compiles an extended regular expression. option names it in the message. */
 MUST_USE struct error *patterns_add(pattern_list *patterns, const char *option, const char *text);

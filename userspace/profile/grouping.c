@@ -15,6 +15,7 @@ const struct key_description key_descriptions[KEY_COUNT] = {
 	[KEY_SOCKET] = { "socket", "Socket", GRAIN_CPU, TRAIT_CPUS },
 	[KEY_CGROUP] = { "cgroup", "Cgroup", GRAIN_THREAD, TRAIT_CGROUPS },
 	[KEY_PARENT] = { "parent", "Parent symbol" },
+	[KEY_HOST] = { "host", "Host" },
 	[KEY_DSO] = { "dso", "Shared Object" },
 	[KEY_SYMBOL] = { "symbol", "Symbol" },
 	[KEY_SRCLINE] = { "srcline", "Source:Line" },
@@ -25,6 +26,7 @@ struct known_group {
 	uint32_t thread;
 	uint32_t cpu;
 	uint32_t parent;
+	uint32_t host;
 	uint32_t group;
 };
 
@@ -53,7 +55,7 @@ struct error *sorting_parse(struct sorting *sorting, const char *list)
 			return error_advise(
 				error_usage("there is no sort key '%.*s'", SPAN_ARGUMENTS(name)),
 				"choose from comm, pid, tid, dso, symbol, parent, cpu, socket, "
-				"srcline and cgroup");
+				"srcline, cgroup and host");
 		if (key < KEY_COUNT && !sorting_has(sorting, key))
 			sorting->keys[sorting->count++] = key;
 	} while (rest.length);
@@ -62,7 +64,7 @@ struct error *sorting_parse(struct sorting *sorting, const char *list)
 
 static void read_sockets(struct grouping *grouping)
 {
-	struct span rest = span_of(facts_text(&grouping->profile->facts, FACT_SOCKETS));
+	struct span rest = span_of(facts_text(&grouping->tallies->profile->facts, FACT_SOCKETS));
 
 	for (uint32_t socket = 1; rest.length && socket <= CPUS_MAX; socket++) {
 		struct span list = span_take(&rest, ";");
@@ -75,16 +77,16 @@ static void read_sockets(struct grouping *grouping)
 	}
 }
 
-void grouping_init(struct grouping *grouping, const struct profile *profile,
+void grouping_init(struct grouping *grouping, const struct tallies *tallies,
 		   const struct sorting *sorting)
 {
-	*grouping = (struct grouping){ profile, *sorting };
+	*grouping = (struct grouping){ tallies, *sorting };
 	string_table_init(&grouping->texts);
 	table_init(&grouping->groups, sizeof(struct group), sizeof(struct group));
 	table_init(&grouping->known, sizeof(struct known_group),
 		   offsetof(struct known_group, group));
 	if (sorting_has(sorting, KEY_PARENT))
-		grouping->parents = filter_find_frames(profile, sorting->parent);
+		grouping->parents = filter_find_frames(tallies->profile, sorting->parent);
 	read_sockets(grouping);
 }
 
@@ -99,7 +101,7 @@ void grouping_deinit(struct grouping *grouping)
 
 static char *raw_cell(struct grouping *grouping, const struct known_group *known, enum sort_key key)
 {
-	const struct profile *profile = grouping->profile;
+	const struct profile *profile = grouping->tallies->profile;
 	const struct thread *thread = profile_thread(profile, known->thread);
 	const char *name = thread->name ? profile_string(profile, thread->name) : UNKNOWN;
 	uint32_t socket = *ids_at(&grouping->sockets, known->cpu);
@@ -119,6 +121,8 @@ static char *raw_cell(struct grouping *grouping, const struct known_group *known
 	case KEY_CGROUP:
 		return string_copy(thread->cgroup ? profile_string(profile, thread->cgroup) :
 						    UNKNOWN);
+	case KEY_HOST:
+		return string_copy(known->host ? profile_string(profile, known->host) : UNKNOWN);
 	case KEY_PARENT:
 		return known->parent ? profile_frame_label(profile, known->parent) :
 				       string_copy("[other]");
@@ -154,7 +158,8 @@ uint32_t grouping_find(const struct tally *tally, void *context)
 {
 	struct grouping *grouping = context;
 	struct known_group key = { tally->thread, tally->cpu,
-				   grouping->parents ? grouping->parents[tally->stack] : 0 };
+				   grouping->parents ? grouping->parents[tally->stack] : 0,
+				   tallies_host(grouping->tallies, tally) };
 	uint32_t count = grouping->known.count, id = table_intern(&grouping->known, &key);
 	struct known_group *known = table_row(&grouping->known, id);
 

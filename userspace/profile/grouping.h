@@ -16,6 +16,7 @@ enum sort_key {
 	KEY_SOCKET,
 	KEY_CGROUP,
 	KEY_PARENT,
+	KEY_HOST,
 	KEY_DSO, /* from here on they are of frames */
 	KEY_SYMBOL,
 	KEY_SRCLINE,
@@ -54,7 +55,7 @@ struct group {
 };
 
 struct grouping {
-	const struct profile *profile;
+	const struct tallies *tallies;
 	struct sorting sorting;
 	struct string_table texts;
 	struct table groups;
@@ -63,7 +64,7 @@ struct grouping {
 	id_array sockets;  /* by CPU, from 1 */
 };
 
-void grouping_init(struct grouping *grouping, const struct profile *profile,
+void grouping_init(struct grouping *grouping, const struct tallies *tallies,
 		   const struct sorting *sorting);
 void grouping_deinit(struct grouping *grouping);
 

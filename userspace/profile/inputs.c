@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "profile/inputs.h"
 
-#include <inttypes.h>
+#include "base/clock.h"
 
 void inputs_deinit(input_list *inputs)
 {
@@ -10,11 +10,22 @@ void inputs_deinit(input_list *inputs)
 	array_deinit(inputs);
 }
 
-uint64_t input_time_offset(const struct input *input, const struct facts *merged)
+/* What to add to an input's times, for those of the whole. */
+static int64_t offset_of(const struct input *input, const struct facts *merged)
 {
 	uint64_t start = input->facts.numbers[FACT_START_TIME];
 
-	return start ? start - merged->numbers[FACT_START_TIME] : 0;
+	return start ? (int64_t)(start - merged->numbers[FACT_START_TIME]) : 0;
+}
+
+double input_start(const struct input *input, const struct facts *merged)
+{
+	return (double)offset_of(input, merged) / SECOND;
+}
+
+double input_end(const struct input *input, const struct facts *merged)
+{
+	return input_start(input, merged) + clock_seconds(input->facts.numbers[FACT_DURATION]);
 }
 
 static struct error *check_alike(const struct input *one, const struct input *other)
@@ -46,10 +57,10 @@ static uint64_t merge_number(enum number_fact fact, uint64_t known, uint64_t num
 {
 	switch (fact) {
 	case FACT_FREQUENCY:
-	case FACT_PERIOD:
-		return known ? known : number;
 	case FACT_START_TIME:
 		return known && number ? MIN(known, number) : known + number;
+	case FACT_PERIOD:
+	case FACT_RESOLUTION:
 	case FACT_DURATION:
 	case FACT_RECORDER_MEMORY:
 	case FACT_SHOW_IDLE:
@@ -73,43 +84,65 @@ static double scale_of(const struct facts *facts, const struct facts *merged)
 	return own[FACT_PERIOD] ? (double)own[FACT_PERIOD] / (double)whole[FACT_PERIOD] : 1;
 }
 
-static void align(const input_list *inputs, struct tallies *tallies, struct facts *merged)
+/* The whole lasts from the start of the range, or of its first input, to the end of either. */
+static void span_range(const input_list *inputs, bool is_before, struct time_range range,
+		       struct facts *merged)
+{
+	uint64_t *numbers = merged->numbers, now = clock_read(CLOCK_REALTIME), end = 0;
+
+	array_for_each(input, inputs)
+		if (input->is_before == is_before)
+			end = MAX(end, input->facts.numbers[FACT_START_TIME] +
+					       input->facts.numbers[FACT_DURATION]);
+	if (range.until)
+		end = MIN(range.until, MAX(now, end));
+	if (range.since)
+		numbers[FACT_START_TIME] = range.since;
+	if (numbers[FACT_START_TIME])
+		numbers[FACT_DURATION] = end - MIN(numbers[FACT_START_TIME], end);
+}
+
+static void align(const input_list *inputs, bool is_before, struct tallies *tallies,
+		  struct facts *merged)
 {
 	AUTO_FREE double *scales = memory_zeroed(inputs->count, sizeof(double));
-	uint64_t *numbers = merged->numbers;
+	bool is_scaled = false;
 
 	array_for_each(input, inputs) {
-		double scale = scale_of(&input->facts, merged);
+		double scale = input->is_before == is_before ? scale_of(&input->facts, merged) : 1;
 
 		scales[input - inputs->items] = scale;
-		numbers[FACT_DURATION] =
-			MAX(numbers[FACT_DURATION],
-			    input_time_offset(input, merged) + input->facts.numbers[FACT_DURATION]);
-		if (scale != 1)
-			merged->traits |= TRAIT_RESCALED;
+		is_scaled |= scale != 1;
 	}
+	if (is_scaled)
+		notes_add(&merged->notes, INPUTS_SCALED);
 	tallies_for_each(tally, tallies)
 		tally->weight *= scales[tally->input];
 	array_for_each(moment, &tallies->moments) {
 		uint16_t input = tallies_row(tallies, moment->tally)->input;
+		int64_t offset = offset_of(&inputs->items[input], merged);
 
 		moment->weight *= scales[input];
-		moment->time += input_time_offset(&inputs->items[input], merged);
+		moment->time =
+			offset < 0 && moment->time < (uint64_t)-offset ? 0 : moment->time + offset;
 	}
 }
 
-struct error *inputs_merge(const input_list *inputs, struct tallies *tallies, struct facts *merged)
+struct error *inputs_merge(const input_list *inputs, bool is_before, struct time_range range,
+			   struct tallies *tallies, struct facts *merged)
 {
-	const struct input *model = inputs->items;
+	const struct input *model = NULL;
 
 	merged->numbers[FACT_FINISHED] = true;
-	merged->traits = model->facts.traits;
+	merged->traits = TRAITS_OF_RECORDINGS;
 	array_for_each(input, inputs) {
-		struct error *error = check_alike(model, input);
+		struct error *error;
 
-		if (error)
+		if (input->is_before != is_before)
+			continue;
+		if (model && (error = check_alike(model, input)))
 			return error;
-		if (!*facts_text(&model->facts, FACT_EVENT))
+		if (!model || !*facts_text(&model->facts, FACT_EVENT))
 			model = input;
 		merge_texts(merged, &input->facts);
 		for (size_t fact = 0; fact < NUMBER_FACT_COUNT; fact++)
@@ -117,7 +150,8 @@ struct error *inputs_merge(const input_list *inputs, struct tallies *tallies, st
 							     input->facts.numbers[fact]);
 		merged->traits &= input->facts.traits;
 	}
-	if (inputs->count > 1)
-		align(inputs, tallies, merged);
+	span_range(inputs, is_before, range, merged);
+	if (inputs->count > 1 || range.since)
+		align(inputs, is_before, tallies, merged);
 	return NULL;
 }

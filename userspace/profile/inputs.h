@@ -3,14 +3,18 @@
 #ifndef KSAMPLER_PROFILE_INPUTS_H
 #define KSAMPLER_PROFILE_INPUTS_H
 
-#include "profile/tallies.h"
+#include "profile/filter.h"
 
 /* Stands for a text fact that is not the same in all. */
 #define INPUTS_DIFFER "several"
 
+/* A note. */
+#define INPUTS_SCALED "the inputs were sampled at different rates, so counts are at the lowest"
+
 struct input {
 	const char *name; /* for messages */
 	struct facts facts;
+	bool is_before;
 };
 
 typedef ARRAY(struct input) input_list;
@@ -18,13 +22,15 @@ typedef ARRAY(struct input) input_list;
 void inputs_deinit(input_list *inputs);
 
 /*
- * Gives the facts of the whole, and brings the tallies to its frequency and its clock. Fails if
- * the inputs measure different things.
+ * Gives the facts of all the inputs on one side, and brings their tallies to its frequency, the
+ * lowest, and to its clock, which begins with the range. Fails if they measure different things.
  */
-MUST_USE struct error *inputs_merge(const input_list *inputs, struct tallies *tallies,
+MUST_USE struct error *inputs_merge(const input_list *inputs, bool is_before,
+				    struct time_range range, struct tallies *tallies,
 				    struct facts *merged);
 
-/* What to add to an input's times, for those of the whole. */
-uint64_t input_time_offset(const struct input *input, const struct facts *merged);
+/* When an input begins and ends in the time of the whole, in seconds. */
+double input_start(const struct input *input, const struct facts *merged);
+double input_end(const struct input *input, const struct facts *merged);
 
 #endif

@@ -120,7 +120,7 @@ void report_init(struct report *report, const struct tallies *tallies,
 				    .context = &report->grouping };
 
 	*report = (struct report){ .with_children = with_children };
-	grouping_init(&report->grouping, tallies->profile, sorting);
+	grouping_init(&report->grouping, tallies, sorting);
 	call_tree_init(&report->tree, tallies, &style);
 	table_init(&report->rows, sizeof(struct report_row),
 		   offsetof(struct report_row, first_node));

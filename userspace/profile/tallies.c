@@ -19,6 +19,7 @@ void tallies_deinit(struct tallies *tallies)
 	table_deinit(&tallies->by_name);
 	array_deinit(&tallies->moments);
 	array_deinit(&tallies->stand_ins);
+	array_deinit(&tallies->hosts);
 }
 
 static uint32_t stand_in_for(struct tallies *tallies, uint32_t thread)

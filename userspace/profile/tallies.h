@@ -40,6 +40,7 @@ struct tallies {
 	struct table rows;
 	ARRAY(struct moment) moments;
 	uint16_t input;	      /* of the samples to come */
+	id_array hosts;	      /* the profile's strings, by input; the reader's to fill */
 	id_array stand_ins;   /* by thread */
 	struct table by_name; /* the stand-ins */
 	struct tally waiting[TABLE_BATCH];
@@ -65,6 +66,12 @@ void tallies_retain(struct tallies *tallies, bool (*keep)(const struct tally *, 
 static inline struct tally *tallies_row(const struct tallies *tallies, uint32_t id)
 {
 	return table_row(&tallies->rows, id);
+}
+
+/* A string of the profile's; 0 if it is not known. */
+static inline uint32_t tallies_host(const struct tallies *tallies, const struct tally *tally)
+{
+	return tally->input < tallies->hosts.count ? tallies->hosts.items[tally->input] : 0;
 }
 
 #define tallies_for_each(row, from)                    \

@@ -17,21 +17,23 @@ static void flush(struct recorder *recorder)
 	struct source_counts counts = source_counts(recorder->source);
 	struct proc_status self;
 
-	jit_frames_catch_up(&recorder->pipeline.user.jit, numbers[FACT_FINISHED]);
-	kernel_sites_catch_up(&recorder->pipeline.kernel, numbers[FACT_FINISHED]);
+	jit_frames_catch_up(&recorder->pipeline.user.jit, recorder->has_stopped);
+	kernel_sites_catch_up(&recorder->pipeline.kernel, recorder->has_stopped);
 	numbers[FACT_DURATION] = MAX(recorder->handled_until, recorder->pipeline.start_time) -
 				 recorder->pipeline.start_time;
-	numbers[FACT_LOST] = counts.lost;
-	numbers[FACT_MISSED] = counts.missed;
-	numbers[FACT_TARGET_CPU_TIME] = counts.target_cpu_time;
-	numbers[FACT_EVENT_COUNT] = counts.events;
-	numbers[FACT_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	numbers[FACT_LOST] = counts.lost - recorder->counted.lost;
+	numbers[FACT_MISSED] = counts.missed - recorder->counted.missed;
+	numbers[FACT_TARGET_CPU_TIME] = counts.target_cpu_time - recorder->counted.target_cpu_time;
+	numbers[FACT_EVENT_COUNT] = counts.events - recorder->counted.events;
+	numbers[FACT_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID) - recorder->cpu_time;
 	if (proc_read_status(getpid(), &self))
 		numbers[FACT_RECORDER_MEMORY] = self.peak_memory;
 	if (!recorder->tap.add && !recorder->write_failure &&
 	    !recording_writer_flush(&recorder->writer))
 		recorder->write_failure = errno;
-	recorder->next_flush = clock_now() + FLUSH_INTERVAL;
+	if (!recorder->write_failure)
+		recorder->written_duration = numbers[FACT_DURATION];
+	recorder->next_flush = clock_now() + recorder->flush_interval;
 }
 
 static void add_sample(void *context, const struct sample *sample)
@@ -113,8 +115,10 @@ struct error *recorder_init(struct recorder *recorder, const struct request *req
 	struct notes *notes = &recorder->profile.facts.notes;
 	struct error *error;
 
-	*recorder =
-		(struct recorder){ .request = request, .cpu_count = cpus_count(&request->cpus) };
+	*recorder = (struct recorder){ .request = request,
+				       .cpu_count = cpus_count(&request->cpus),
+				       .flush_interval = FLUSH_INTERVAL,
+				       .sweep_interval = SWEEP_INTERVAL };
 	profile_init(&recorder->profile);
 	summary_init(&recorder->summary, &recorder->profile);
 	pipeline_init(&recorder->pipeline, &recorder->profile,
@@ -179,7 +183,7 @@ void recorder_start(struct recorder *recorder, const id_array *pids)
 	if (scans_first)
 		scan(recorder, pids);
 	recorder->profile.facts.numbers[FACT_START_TIME] = clock_read(CLOCK_REALTIME);
-	recorder->pipeline.start_time = clock_now();
+	recorder->handled_until = recorder->pipeline.start_time = clock_now();
 	source_start(recorder->source);
 	if (!scans_first)
 		scan(recorder, pids);
@@ -205,8 +209,40 @@ void recorder_step(struct recorder *recorder, uint64_t timeout)
 		flush(recorder);
 	if (recorder->handled_until >= recorder->next_sweep) {
 		tasks_sweep(&recorder->pipeline.tasks, recorder->handled_until);
-		recorder->next_sweep = clock_now() + SWEEP_INTERVAL;
+		recorder->next_sweep = clock_now() + recorder->sweep_interval;
 	}
+}
+
+void recorder_end_file(struct recorder *recorder)
+{
+	recorder->profile.facts.numbers[FACT_FINISHED] = true;
+	flush(recorder);
+}
+
+/* A late name reaches no other file than its ticket's, so what was waiting gets a new ticket. */
+void recorder_begin_file(struct recorder *recorder, int descriptor, uint64_t start)
+{
+	uint64_t *numbers = recorder->profile.facts.numbers;
+
+	summary_deinit(&recorder->summary);
+	summary_init(&recorder->summary, &recorder->profile);
+	pipeline_forget(&recorder->pipeline);
+	table_clear(&recorder->pipeline.user.jit.waiting);
+	table_clear(&recorder->pipeline.kernel.waiting);
+	recording_writer_deinit(&recorder->writer);
+	recording_writer_init(&recorder->writer, &recorder->profile, descriptor);
+
+	recorder->pipeline.start_time = recorder->handled_until;
+	recorder->counted.lost += numbers[FACT_LOST];
+	recorder->counted.missed += numbers[FACT_MISSED];
+	recorder->counted.target_cpu_time += numbers[FACT_TARGET_CPU_TIME];
+	recorder->counted.events += numbers[FACT_EVENT_COUNT];
+	recorder->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	recorder->written_duration = 0;
+	recorder->write_failure = 0;
+	numbers[FACT_START_TIME] = start;
+	numbers[FACT_FINISHED] = numbers[FACT_GAPS] = 0;
+	flush(recorder);
 }
 
 /* The source runs on meanwhile, to tell whether each thread is still in the wait that it was in. */
@@ -230,6 +266,7 @@ void recorder_finish(struct recorder *recorder)
 		wait_watch_finish(recorder->watch, recorder->handled_until);
 		recorder->handled_until = end;
 	}
+	recorder->has_stopped = true;
 	recorder->profile.facts.numbers[FACT_FINISHED] = true;
 	flush(recorder);
 	blame_settle(&recorder->summary.blame);

@@ -18,8 +18,13 @@ struct recorder {
 	struct summary summary;
 	unsigned int cpu_count;
 	uint64_t handled_until;
+	uint64_t flush_interval, sweep_interval; /* may be changed after recorder_init */
 	uint64_t next_flush;
 	uint64_t next_sweep;
+	struct source_counts counted; /* before this file began, as is the next */
+	uint64_t cpu_time;
+	uint64_t written_duration;
+	bool has_stopped;
 	int write_failure; /* an errno; nothing is written after one */
 };
 
@@ -36,6 +41,10 @@ void recorder_start(struct recorder *recorder, const id_array *pids);
 
 /* Waits for samples, at most this long, then handles them and writes what is due. */
 void recorder_step(struct recorder *recorder, uint64_t timeout);
+
+/* These two go from one file to the next, while sampling goes on. start is its time of day. */
+void recorder_end_file(struct recorder *recorder);
+void recorder_begin_file(struct recorder *recorder, int descriptor, uint64_t start);
 
 /* Stops sampling, and completes the recording. */
 void recorder_finish(struct recorder *recorder);

@@ -90,7 +90,7 @@ static void write_timer_samples(FILE *out, const char *indent, const struct fact
 	if (cpu_seconds > 0)
 		fprintf(out, ", of the %.2f s that the target used", cpu_seconds);
 	fputc('\n', out);
-	if (summary->weight > (double)summary->samples)
+	if (summary->weight > (double)summary->samples + 1)
 		fprintf(out,
 			LABEL "the rate was lowered to spare the host: they weigh as much as %s\n",
 			indent, "", text_count(summary->weight).text);
@@ -295,6 +295,8 @@ void account_write_text(FILE *out, const struct facts *facts, const struct summa
 	add_part(&parts, "", event);
 	add_part(&parts, "with --call-graph ", facts_text(facts, FACT_CALL_GRAPH));
 	write_parts(out, "event", &parts);
+	add_part(&parts, "", facts_text(facts, FACT_INCIDENT));
+	write_parts(out, "incident", &parts);
 	account_write_counts(out, "", facts, summary, recording);
 	write_cgroups(out, summary);
 	array_for_each(note, &facts->notes.lines)
@@ -311,7 +313,7 @@ static void write_json_seconds(FILE *out, const char *key, uint64_t time)
 	fprintf(out, "  \"%s\": %.6f,\n", key, clock_seconds(time));
 }
 
-void account_write_json(FILE *out, const struct facts *facts, const struct summary *summary,
+void account_begin_json(FILE *out, const struct facts *facts, const struct summary *summary,
 			const char *recording)
 {
 	const uint64_t *numbers = facts->numbers;
@@ -362,7 +364,7 @@ void account_write_json(FILE *out, const struct facts *facts, const struct summa
 		fputs(note == facts->notes.lines.items ? "" : ", ", out);
 		text_write_json(out, *note);
 	}
-	fputs("]\n}\n", out);
+	fputc(']', out);
 }
 
 static char *describe_total(const struct facts *facts, const struct summary *summary)
@@ -414,6 +416,7 @@ void account_list_facts(const struct facts *facts, const struct summary *summary
 		  facts->traits & TRAIT_CUTS && !facts->numbers[FACT_FINISHED]);
 	list_fact(list, "Event", account_describe_event(facts), false);
 	list_fact(list, "Source", string_copy(facts_text(facts, FACT_BACKEND)), false);
+	list_fact(list, "Incident", string_copy(facts_text(facts, FACT_INCIDENT)), true);
 	list_fact(list, "Total", describe_total(facts, summary), false);
 	if (facts->traits & TRAIT_CUTS || lost)
 		list_fact(list, "Lost", string_copy(count_of(lost).text), lost);

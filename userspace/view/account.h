@@ -14,7 +14,9 @@ void account_write_counts(FILE *out, const char *indent, const struct facts *fac
 
 void account_write_text(FILE *out, const struct facts *facts, const struct summary *summary,
 			const char *recording);
-void account_write_json(FILE *out, const struct facts *facts, const struct summary *summary,
+
+/* Writes an object but for its closing brace, so that more can be added. */
+void account_begin_json(FILE *out, const struct facts *facts, const struct summary *summary,
 			const char *recording);
 
 /* Both return text to be freed. The first is one line to stand under a picture's title. */

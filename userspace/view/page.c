@@ -61,10 +61,9 @@ static void write_times(FILE *out, const struct page_source *source, const struc
 			0);
 	for (size_t i = 0; facts->traits & TRAIT_RECORDER && i < source->inputs->count; i++) {
 		const struct input *input = &source->inputs->items[i];
-		double start = clock_seconds(input_time_offset(input, facts));
 
-		fprintf(out, "%s[%.6f,%.6f]", i ? "," : "", start,
-			start + clock_seconds(input->facts.numbers[FACT_DURATION]));
+		fprintf(out, "%s[%.6f,%.6f]", i ? "," : "", input_start(input, facts),
+			input_end(input, facts));
 	}
 	fputs("],\n", out);
 }

@@ -27,10 +27,16 @@ static void choose_slots(struct page_data *data, const struct tallies *tallies)
 		first = MIN(first, moment->time);
 		last = MAX(last, moment->time);
 	}
+	if (facts->traits & TRAIT_RECORDER) {
+		first = 0;
+		last = MAX(last, facts->numbers[FACT_DURATION] -
+					 MIN(facts->numbers[FACT_DURATION], MILLISECOND));
+	}
 	if (facts->numbers[FACT_FREQUENCY])
 		period = SECOND / facts->numbers[FACT_FREQUENCY];
 	/* A slot that holds only a few periods shows their rounding, and not the load. */
 	least = MAX((last - first) / (most - 2) + 1, MIN(20 * period, (last - first) / 20));
+	least = MAX(least, facts->numbers[FACT_RESOLUTION]);
 	for (uint64_t power = MICROSECOND; power < SECOND && !data->slot_time; power *= 10)
 		for (size_t i = 0; i < COUNT_OF(steps) && !data->slot_time; i++)
 			data->slot_time = steps[i] * power >= least ? steps[i] * power : 0;

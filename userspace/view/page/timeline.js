@@ -108,7 +108,9 @@ class Timeline {
 		const { covered, start, slots, slotTime } = this.profile;
 		const across = (time) => ((time - start) / (slots * slotTime)) * width;
 		let reached = start;
-		for (const [from, until] of covered.slice().sort((one, other) => one[0] - other[0])) {
+		const ending = covered.length ? [[start + slots * slotTime, Infinity]] : [];
+		const inOrder = [...covered, ...ending].sort((one, other) => one[0] - other[0]);
+		for (const [from, until] of inOrder) {
 			const [left, right] = [across(reached), across(from)];
 			if (from - reached > slotTime) {
 				context.clearRect(left, 0, right - left, floor);

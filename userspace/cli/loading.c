@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/loading.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/calendar.h"
+#include "cli/coverage.h"
+#include "cli/messages.h"
+#include "import/input.h"
+
+/* With no range, info's account of a folder is of this much, from its end. */
+#define ACCOUNTED_BYTES (32 * MIB)
+
+static void tally(struct loading *loading, const struct sample *sample, bool is_before)
+{
+	struct reading *reading = loading->reading;
+
+	loading->seen += sample->weight > 0;
+	if (!loading->has_filter ||
+	    filter_wants(&loading->filter, &reading->profile, sample, &loading->verdicts))
+		tallies_add(&reading->tallies, sample, is_before);
+	reading->has_before |= is_before;
+}
+
+static void add_sample(void *loading, const struct sample *sample)
+{
+	tally(loading, sample, ((struct loading *)loading)->is_before);
+}
+
+static void add_before(void *loading, const struct sample *sample)
+{
+	tally(loading, sample, true);
+}
+
+/* In a folder, one that is cut short is the open file, or comes before a gap that is named. */
+static void drop_warning_of_cut(struct reading *reading)
+{
+	struct notes *warnings = &reading->warnings;
+	size_t count = warnings->lines.count;
+
+	if (count && strstr(warnings->lines.items[count - 1], " is cut short after "))
+		free(warnings->lines.items[--warnings->lines.count]);
+	reading->profile.facts.numbers[FACT_FINISHED] = true;
+}
+
+/* folder is the name of the one that the stream is from, or NULL. */
+static struct error *read_stream(struct loading *loading, struct stream *stream, const char *folder)
+{
+	const struct reading_options *options = loading->options;
+	struct reading *reading = loading->reading;
+	bool takes_two = loading->needs->takes_two_counts && !options->more_inputs.count;
+	const char *name = folder ? folder : stream->name;
+	struct intake intake = { stream,
+				 &reading->profile,
+				 { add_sample, loading },
+				 { takes_two ? add_before : NULL, loading },
+				 &reading->warnings,
+				 options->event,
+				 options->symfs,
+				 options->kallsyms,
+				 loading->needs->folding };
+	struct error *error;
+
+	if (reading->inputs.count == TALLIES_MAX_INPUTS)
+		return error_advise(error_create("there are more than the limit of %d files",
+						 TALLIES_MAX_INPUTS),
+				    "narrow the range with --since and --until");
+	reading->tallies.input = reading->inputs.count;
+	error = input_read(&intake);
+	tallies_settle(&reading->tallies);
+	if (folder)
+		drop_warning_of_cut(reading);
+	if (error && folder && !options->event) {
+		notes_add(&reading->warnings, "%s", error->message);
+		error_destroy(error);
+		facts_deinit(&reading->profile.facts);
+		reading->profile.facts = (struct facts){ .traits = 0 };
+		if (reading->tallies.rows.count == 1 ||
+		    tallies_row(&reading->tallies, reading->tallies.rows.count - 1)->input !=
+			    reading->tallies.input)
+			return NULL;
+		return error_create("cannot read all of %s", stream->name);
+	}
+	if (!error)
+		error = filter_check(&loading->filter, &reading->profile.facts, name);
+	array_push(&reading->inputs,
+		   (struct input){ name, reading->profile.facts, loading->is_before });
+	array_push(&loading->periods, intake.period);
+	reading->profile.facts = (struct facts){ .traits = 0 };
+	loading->is_all_text &= intake.is_text;
+	return error;
+}
+
+static struct error *read_descriptor(struct loading *loading, int descriptor, const char *path,
+				     const char *folder)
+{
+	struct stream stream;
+	struct error *error;
+
+	stream_init(&stream, descriptor, path);
+	error = read_stream(loading, &stream, folder);
+	stream_deinit(&stream);
+	return error;
+}
+
+static struct error *explain_open(const char *path, bool was_named)
+{
+	struct error *error = error_errno("cannot read %s", path);
+
+	if (error->number == EACCES)
+		return error_advise(
+			error,
+			"a recording is for its owner alone: read it as that user, or with sudo");
+	if (was_named)
+		return error_advise(error, "check the name");
+	return error_advise(error, "make one with ksampler record, or name another with -i%s",
+			    access("perf.data", F_OK) ? "" :
+							", such as the perf.data that is here");
+}
+
+static bool is_in_range(const struct filter *filter, const struct folder_entry *entry)
+{
+	return entry->duration && entry->start + entry->duration > filter->range.since &&
+	       entry->start < filter_until(filter);
+}
+
+static uint64_t first_accounted(struct loading *loading, struct coverage *coverage)
+{
+	const struct folder_entry *entry = coverage->entries.items + coverage->entries.count - 1;
+	uint64_t bytes = 0;
+
+	if (!loading->needs->wants_account || loading->filter.range.since ||
+	    loading->filter.range.until)
+		return 0;
+	folder_weigh(coverage->folder, &coverage->entries);
+	while (entry > coverage->entries.items && (bytes += entry->bytes) < ACCOUNTED_BYTES)
+		entry--;
+	if (entry > coverage->entries.items)
+		notes_add(&loading->reading->warnings,
+			  "%s: samples are counted from %s on; --since goes further back",
+			  coverage->folder, calendar_time(entry->start).text);
+	return entry->first;
+}
+
+/* The daemon goes on meanwhile, so a file may have been closed, joined to others or deleted. */
+static struct error *read_entries(struct loading *loading, struct coverage *coverage)
+{
+	uint64_t next = first_accounted(loading, coverage), relisted = UINT64_MAX;
+	struct error *error = NULL;
+	bool was_read = false;
+
+	for (size_t i = 0; !error && i < coverage->entries.count;) {
+		struct folder_entry entry = coverage->entries.items[i++];
+		bool is_wanted = entry.last >= next && is_in_range(&loading->filter, &entry);
+		AUTO_FREE char *path = is_wanted ? folder_path(coverage->folder, &entry) : NULL;
+		AUTO_CLOSE int descriptor =
+			path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+
+		if (!is_wanted)
+			continue;
+		if (was_read && entry.first < next && relisted != UINT64_MAX)
+			return error_advise(error_create("%s was compacted while it was being read",
+							 coverage->folder),
+					    "try again");
+		if (descriptor >= 0) {
+			error = read_descriptor(loading, descriptor, path, coverage->folder);
+			next = entry.last + 1;
+			was_read = true;
+		} else if (errno == ENOENT && relisted != entry.first) {
+			coverage_deinit(coverage);
+			error = coverage_init(coverage, coverage->folder);
+			relisted = entry.first;
+			i = 0;
+		} else {
+			error = explain_open(path, true);
+		}
+	}
+	return error || was_read ? error : coverage_refuse(coverage);
+}
+
+static struct error *read_folder(struct loading *loading, const char *path)
+{
+	struct reading *reading = loading->reading;
+	size_t first = reading->inputs.count;
+	uint64_t resolution = 0;
+	struct coverage coverage;
+	struct error *error = coverage_init(&coverage, path);
+
+	if (!error && loading->filter.has_times)
+		error = error_usage(
+			"%s is a folder, for which --since and --until take the place of --time",
+			path);
+	if (!error)
+		error = read_entries(loading, &coverage);
+	if (!error && reading->inputs.count == first)
+		error = error_create("none of the recordings in %s can be read", path);
+	if (!error && !loading->needs->wants_account)
+		coverage_note_gaps(&coverage, loading->filter.range.since,
+				   filter_until(&loading->filter), &reading->warnings);
+	for (size_t i = first; i < reading->inputs.count; i++)
+		resolution =
+			MAX(resolution, reading->inputs.items[i].facts.numbers[FACT_RESOLUTION]);
+	if (!error && resolution && !loading->needs->wants_account)
+		notes_add(&reading->warnings,
+			  "%s: some of this has been compacted to totals for each %s, which are "
+			  "taken whole",
+			  path, calendar_span(clock_seconds(resolution)).text);
+	name_list_add(&reading->folders, "%s", path);
+	coverage_deinit(&coverage);
+	return error;
+}
+
+static struct error *read_path(struct loading *loading, const char *path, bool was_named)
+{
+	AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (descriptor < 0)
+		return explain_open(path, was_named);
+	if (!fstat(descriptor, &status) && S_ISDIR(status.st_mode))
+		return read_folder(loading, path);
+	return read_descriptor(loading, descriptor, path, NULL);
+}
+
+static bool is_pipe_or_file(int descriptor)
+{
+	struct stat status;
+
+	return !fstat(descriptor, &status) && (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode));
+}
+
+static struct error *read_input(struct loading *loading, const char *input)
+{
+	struct stream standard;
+	struct error *error;
+
+	stream_init(&standard, STDIN_FILENO, "standard input");
+	if (input ? !strcmp(input, "-") :
+		    loading->needs->prefers_pipe && is_pipe_or_file(STDIN_FILENO) &&
+			    (stream_fill(&standard, 1) || standard.failure)) {
+		error = read_stream(loading, &standard, NULL);
+	} else {
+		/* After a grep that matched nothing, all of a recording would be a surprise. */
+		if (standard.ended)
+			message("standard input is empty, so reading " DEFAULT_RECORDING);
+		error = read_path(loading, input ? input : DEFAULT_RECORDING, input);
+	}
+	stream_deinit(&standard);
+	message_notes(&loading->reading->warnings, &loading->warnings_shown);
+	return error;
+}
+
+struct error *loading_run(struct loading *loading)
+{
+	const struct reading_options *options = loading->options;
+	struct error *error = NULL;
+
+	loading->is_all_text = true;
+	for (size_t i = 0; i < reading_input_count(options) && !error; i++) {
+		loading->is_before = loading->needs->compares && options->more_inputs.count && !i;
+		loading->filter = options->filter;
+		loading->filter.range = reading_range(options, loading->is_before);
+		loading->has_filter = !filter_is_empty(&loading->filter);
+		error = read_input(loading, reading_input(options, i));
+	}
+	return error;
+}
+
+void loading_deinit(struct loading *loading)
+{
+	array_deinit(&loading->verdicts);
+	array_deinit(&loading->periods);
+}

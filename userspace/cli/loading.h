@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads the inputs that were named, files or the daemon's folders, into tallies. */
+#ifndef KSAMPLER_CLI_LOADING_H
+#define KSAMPLER_CLI_LOADING_H
+
+#include "cli/reading.h"
+
+struct loading {
+	struct reading *reading;
+	const struct reading_options *options;
+	const struct reading_needs *needs;
+	struct filter filter; /* the options', with the range of the side that is being read */
+	bool has_filter;
+	bool is_before;
+	id_array verdicts;
+	uint64_t seen;		 /* samples, before the filter */
+	ARRAY(uint64_t) periods; /* by input, as the intake has them */
+	bool is_all_text;
+	size_t warnings_shown;
+};
+
+/* The caller has set the first three members, and zeroed the rest. Deinit it in any case. */
+MUST_USE struct error *loading_run(struct loading *loading);
+void loading_deinit(struct loading *loading);
+
+#endif

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "service/daemon.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/prctl.h>
+
+#include "base/calendar.h"
+#include "process/signals.h"
+#include "record/recorder.h"
+#include "service/keeper.h"
+#include "service/log.h"
+#include "service/retention.h"
+#include "service/store.h"
+#include "service/trigger.h"
+#include "service/uploader.h"
+
+#define STEP_TIME      SECOND
+#define FLUSH_INTERVAL (3 * SECOND)
+#define SWEEP_INTERVAL (20 * SECOND)
+/* After a write has failed, a new file is tried this soon. */
+#define RETRY_INTERVAL (5 * SECOND)
+#define LARGEST_DRIFT  SECOND
+#define STOPPING_TIME  (5 * SECOND)
+
+/* A recorder, and the request that must outlive it. */
+struct sampling {
+	struct request request;
+	struct recorder recorder;
+};
+
+struct daemon {
+	const struct settings *settings;
+	int signals;
+	struct store store;
+	struct trigger trigger;
+	struct helper keeper, uploader;
+	struct sampling *sampling;
+	uint64_t file_end;
+	uint64_t burst_end; /* 0 outside a burst */
+	bool is_failing;
+	struct notes logged;
+};
+
+static void sampling_destroy(struct sampling *sampling)
+{
+	if (sampling)
+		recorder_deinit(&sampling->recorder);
+	free(sampling);
+}
+
+/* incident is why it is a burst, or NULL. */
+static struct error *sampling_create(const struct daemon *daemon, const char *incident,
+				     struct sampling **created)
+{
+	const struct settings *settings = daemon->settings;
+	struct sampling *sampling = memory_zeroed(1, sizeof(*sampling));
+	struct recorder *recorder = &sampling->recorder;
+	struct error *error;
+
+	sampling->request.frequency = incident ? settings->burst_frequency : settings->frequency;
+	sampling->request.frame_pointers = !strcmp(settings->call_graph, "fp");
+	sampling->request.backend = !strcmp(settings->backend, "module") ? BACKEND_MODULE :
+				    !strcmp(settings->backend, "perf")	 ? BACKEND_PERF :
+									   BACKEND_AUTO;
+	free(cpus_choose(&sampling->request.cpus));
+	error = recorder_init(recorder, &sampling->request, -1);
+	if (error) {
+		sampling_destroy(sampling);
+		return error;
+	}
+	recorder->flush_interval = FLUSH_INTERVAL;
+	recorder->sweep_interval = SWEEP_INTERVAL;
+	facts_set_text(&recorder->profile.facts, FACT_TARGET, "all processes");
+	facts_set_text(&recorder->profile.facts, FACT_INCIDENT, incident ? incident : "");
+	if (*settings->host)
+		facts_set_text(&recorder->profile.facts, FACT_HOST, settings->host);
+	source_wake_on(recorder->source, daemon->signals);
+	*created = sampling;
+	return NULL;
+}
+
+static void close_file(struct daemon *daemon)
+{
+	store_close(&daemon->store, daemon->sampling->recorder.written_duration);
+}
+
+/* When the samples that have been handled end, by the time of day. */
+static uint64_t time_of_day(const struct recorder *recorder)
+{
+	return clock_read(CLOCK_REALTIME) - (clock_now() - recorder->handled_until);
+}
+
+static void open_file(struct daemon *daemon)
+{
+	struct recorder *recorder = &daemon->sampling->recorder;
+	uint64_t start = time_of_day(recorder);
+	int failure = store_open(&daemon->store, start, daemon->burst_end) ? 0 : errno;
+
+	recorder_begin_file(recorder, daemon->store.descriptor, start);
+	recorder->write_failure = failure ? failure : recorder->write_failure;
+	daemon->file_end = recorder->handled_until + daemon->settings->rotate;
+	helper_tell(&daemon->keeper, &daemon->store.entry);
+	helper_tell(&daemon->uploader, &daemon->store.entry);
+}
+
+static void log_notes(struct daemon *daemon)
+{
+	array_for_each(note, &daemon->sampling->recorder.profile.facts.notes.lines) {
+		size_t count = daemon->logged.lines.count;
+
+		notes_add(&daemon->logged, "%s", *note);
+		if (daemon->logged.lines.count > count)
+			log_line("%s", *note);
+	}
+}
+
+/* The next is made ready first, so that the gap between the two is short. */
+static struct error *sample_anew(struct daemon *daemon, const char *incident)
+{
+	struct sampling *last = daemon->sampling, *next = NULL;
+	struct error *error = sampling_create(daemon, incident, &next);
+
+	if (error)
+		return error;
+	if (last) {
+		recorder_finish(&last->recorder);
+		close_file(daemon);
+	}
+	recorder_start(&next->recorder, NULL);
+	daemon->sampling = next;
+	daemon->burst_end = incident ? clock_now() + daemon->settings->burst : 0;
+	open_file(daemon);
+	sampling_destroy(last);
+	return NULL;
+}
+
+static void watch_writes(struct daemon *daemon)
+{
+	const struct recorder *recorder = &daemon->sampling->recorder;
+
+	if (recorder->write_failure && !daemon->is_failing)
+		log_line("cannot write in %s: %s; samples are dropped until that is mended",
+			 daemon->settings->dir, strerror(recorder->write_failure));
+	if (!recorder->write_failure && recorder->written_duration && daemon->is_failing)
+		log_line("%s can be written again", daemon->settings->dir);
+	if (recorder->write_failure || recorder->written_duration)
+		daemon->is_failing = recorder->write_failure;
+	if (recorder->write_failure)
+		daemon->file_end = MIN(daemon->file_end, clock_now() + RETRY_INTERVAL);
+}
+
+/* A file's times count from its start, so after a step of the clock it needs a new one. */
+static bool is_file_over(const struct daemon *daemon)
+{
+	const struct recorder *recorder = &daemon->sampling->recorder;
+	uint64_t expected =
+		daemon->store.entry.start + recorder->handled_until - recorder->pipeline.start_time;
+	struct folder_limits limits = { daemon->settings->max_size };
+
+	return recorder->handled_until >= daemon->file_end ||
+	       recorder->writer.chunks.written >= retention_file_bytes(limits) ||
+	       time_of_day(recorder) - expected + LARGEST_DRIFT > 2 * LARGEST_DRIFT;
+}
+
+static struct error *follow_trigger(struct daemon *daemon)
+{
+	uint64_t now = clock_now();
+	AUTO_FREE char *incident = trigger_look(&daemon->trigger, now);
+
+	if (daemon->burst_end && now >= daemon->burst_end) {
+		log_line("the burst is over");
+		return sample_anew(daemon, NULL);
+	}
+	if (incident && !daemon->burst_end) {
+		log_line("%s: sampling at %" PRIu64 " Hz for %s", incident,
+			 daemon->settings->burst_frequency,
+			 calendar_span(clock_seconds(daemon->settings->burst)).text);
+		log_error(sample_anew(daemon, incident));
+	}
+	return NULL;
+}
+
+static struct error *step(struct daemon *daemon)
+{
+	struct recorder *recorder = &daemon->sampling->recorder;
+	uint64_t now = clock_now(), left = daemon->file_end - MIN(now, daemon->file_end);
+
+	recorder_step(recorder, MIN(left + MILLISECOND, STEP_TIME));
+	if (is_file_over(daemon)) {
+		recorder_end_file(recorder);
+		watch_writes(daemon);
+		close_file(daemon);
+		open_file(daemon);
+	}
+	watch_writes(daemon);
+	log_notes(daemon);
+	return error_first(follow_trigger(daemon), error_first(helper_check(&daemon->keeper),
+							       helper_check(&daemon->uploader)));
+}
+
+static struct error *start(struct daemon *daemon)
+{
+	const struct settings *settings = daemon->settings;
+	struct error *error = store_init(&daemon->store, settings);
+
+	/* It holds other programs' stacks, which must not reach a core file. */
+	prctl(PR_SET_DUMPABLE, 0);
+	if (!error)
+		error = trigger_init(&daemon->trigger, settings);
+	if (!error)
+		error = signals_take(&daemon->signals);
+	if (!error && *settings->url)
+		error = uploader_prepare(settings);
+	if (!error)
+		error = helper_start(&daemon->keeper, "ksampler-keep", keeper_work, settings);
+	if (!error && *settings->url)
+		error = helper_start(&daemon->uploader, "ksampler-upload", uploader_work, settings);
+	if (!error)
+		error = sample_anew(daemon, NULL);
+	if (!error)
+		log_line("sampling the host at %" PRIu64
+			 " Hz (%s) into %s, which keeps %s or %s%s%s",
+			 settings->frequency, source_backend(daemon->sampling->recorder.source),
+			 settings->dir, calendar_span(clock_seconds(settings->max_age)).text,
+			 text_bytes(settings->max_size).text,
+			 *settings->url ? ", and uploading to " : "", settings->url);
+	return error;
+}
+
+struct error *daemon_run(const struct settings *settings)
+{
+	struct daemon daemon = { settings, .signals = -1 };
+	struct error *error = start(&daemon);
+	uint64_t deadline;
+
+	while (!error && !signals_read(daemon.signals, &(struct child){ 0 }))
+		error = step(&daemon);
+	if (daemon.sampling) {
+		recorder_finish(&daemon.sampling->recorder);
+		close_file(&daemon);
+	}
+	sampling_destroy(daemon.sampling);
+	deadline = clock_now() + STOPPING_TIME;
+	helper_stop(&daemon.keeper, deadline);
+	helper_stop(&daemon.uploader, deadline);
+	store_deinit(&daemon.store);
+	close_pointed(&daemon.signals);
+	notes_deinit(&daemon.logged);
+	return error;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What to do next so that the folder stays within its age and size. It touches no file. */
+#ifndef KSAMPLER_SERVICE_RETENTION_H
+#define KSAMPLER_SERVICE_RETENTION_H
+
+#include "format/folder.h"
+
+/* Far more than a week at the usual rotation has. Beyond it, listing the folder would cost. */
+#define RETENTION_MAX_FILES 50000
+
+enum chore_kind { CHORE_NONE, CHORE_COMPACT, CHORE_DELETE };
+
+struct chore {
+	enum chore_kind kind;
+	size_t first, count; /* of the entries */
+};
+
+/*
+ * The entries must have been weighed. sending is the number of the recording that the upload has
+ * got to, or 0: it is joined with no other, so that what has been sent stays apart from the rest.
+ */
+struct chore retention_choose(const folder_entries *entries, struct folder_limits limits,
+			      uint64_t now, uint64_t sending);
+
+/* The open file is closed early at this size, which is what the chores leave room for. */
+uint64_t retention_file_bytes(struct folder_limits limits);
+
+/* How many seconds the folder will come to hold, if the host goes on as it has; 0 if unknown. */
+double retention_project(const folder_entries *entries, struct folder_limits limits);
+
+#endif
