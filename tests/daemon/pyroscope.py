@@ -42,7 +42,7 @@ def read_push(path, headers, body):
     address = urllib.parse.urlsplit(path)
     query = dict(urllib.parse.parse_qsl(address.query, strict_parsing=True))
     service, labels = re.fullmatch(r"([\w.-]+)\{(.*)\}", query["name"], re.A).groups()
-    labels = dict(re.fullmatch(r"(\w+)=([^,{}]+)", pair, re.A).groups() for pair in labels.split(","))
+    labels = dict(re.fullmatch(r"(?a)(\w+)=([^{}]+)", pair).groups() for pair in labels.split(","))
     assert address.path == "/ingest" and query["format"] == "pprof"
     assert 10**9 < int(query["from"]) < int(query["until"])
     check_profile(body)

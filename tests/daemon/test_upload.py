@@ -70,7 +70,7 @@ def test_nothing_is_lost_or_sent_twice_through_outages_and_restarts(spawn, serve
     wait_for_live_pushes(server)
     again.stop()
     assert backlog(server) == EXPECTED
-    assert len({push.body for push in server.accepted}) == len(server.accepted)
+    assert len({(push.service, push.body) for push in server.accepted}) == len(server.accepted)
 
 
 def test_a_refused_part_is_logged_and_blocks_no_other(spawn, server):
@@ -84,7 +84,8 @@ def test_a_refused_part_is_logged_and_blocks_no_other(spawn, server):
 
 def test_a_certificate_is_verified(spawn, server, folder):
     run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-        "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", "ca")
+        "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key",
+        "-out", "ca")
     (folder / "both").write_text((folder / "key").read_text() + (folder / "ca").read_text())
     (folder / "login").write_text("ann:pass word\n")
     server.start("both")

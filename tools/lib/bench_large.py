@@ -54,7 +54,7 @@ def write_batch(file: BinaryIO, sequence: int, content: bytes) -> None:
 
 
 def grow_stacks(chance: random.Random, count: int) -> tuple[list[int], list[tuple[int, int]]]:
-    """Each leaves an earlier one and adds up to six frames. Returns callers, and (stack, program)."""
+    """Each leaves an earlier one and adds up to six frames. Leaves come with their programs."""
     callers, programs = [0], [0]
     leaves: list[tuple[int, int]] = []
     while len(leaves) < count:

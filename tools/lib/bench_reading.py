@@ -16,8 +16,8 @@ def measure_report() -> list[Row]:
     peer = cost_of("perf", "report", "--stdio", "--no-inline", "-i", "perf.data", repeats=3)
     speed, memory = peer.seconds / own.seconds, own.peak_bytes / peer.peak_bytes
     return [
-        Row("report -g on perf.data", f"{own.seconds:.2f} s ({speed:.1f}x)", f"{peer.seconds:.2f} s",
-            "5 times as fast", speed >= 5),
+        Row("report -g on perf.data", f"{own.seconds:.2f} s ({speed:.1f}x)",
+            f"{peer.seconds:.2f} s", "5 times as fast", speed >= 5),
         Row("  peak memory", f"{own.peak_bytes / MIB:.0f} MiB ({memory:.2f}x)",
             f"{peer.peak_bytes / MIB:.0f} MiB", "at most 0.25x", memory <= 0.25),
     ]
@@ -52,7 +52,8 @@ def measure(flamegraph: str) -> list[Row]:
                                              for path in ("stacks.txt", "stacks.folded"))),
         *compare("fold", folding, flamegraph and f"{flamegraph}/stackcollapse-perf.pl",
                  "stacks.txt", 20),
-        *compare("draw", drawing, flamegraph and f"{flamegraph}/flamegraph.pl", "stacks.folded", 10),
+        *compare("draw", drawing, flamegraph and f"{flamegraph}/flamegraph.pl",
+                 "stacks.folded", 10),
         *compare("fold", folding, shutil.which("inferno-collapse-perf"), "stacks.txt", 1),
         *compare("draw", drawing, shutil.which("inferno-flamegraph"), "stacks.folded", 1),
     ]

@@ -52,16 +52,17 @@ struct chore retention_choose(const folder_entries *entries, struct folder_limit
 	uint64_t bytes[DETAIL_COUNT] = { 0 }, total = 0;
 	size_t oldest[DETAIL_COUNT] = { 0 };
 
-	for (size_t i = entries->count; i-- > 0;) {
+	for (size_t i = 0; i < entries->count; i++) {
 		const struct folder_entry *entry = &entries->items[i];
 
 		if (entry->is_open)
 			continue;
 		if (entry->start + entry->duration + limits.age < now)
 			return (struct chore){ CHORE_DELETE, i, 1 };
+		if (!bytes[entry->detail])
+			oldest[entry->detail] = i;
 		bytes[entry->detail] += entry->bytes;
 		total += entry->bytes;
-		oldest[entry->detail] = i;
 	}
 	if (!total || (total <= room_of(limits) && entries->count <= RETENTION_MAX_FILES))
 		return (struct chore){ CHORE_NONE };

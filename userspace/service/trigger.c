@@ -30,7 +30,7 @@ static void read_use(struct load_counters *counters)
 	double ticks[COLUMNS], all = 0;
 
 	for (unsigned int i = 0; i < COLUMNS; i++)
-		all += ticks[i] = line ? kernel_file_column(line + strlen("cpu"), i) : NAN;
+		all += ticks[i] = kernel_file_column(line, 1 + i);
 	counters->parts[LOAD_CPU] = all - ticks[IDLE] - ticks[IO_WAIT];
 	counters->parts[LOAD_SYSTEM] = ticks[SYSTEM] + ticks[IRQ] + ticks[SOFTIRQ];
 	counters->wholes[LOAD_CPU] = counters->wholes[LOAD_SYSTEM] = all;
