@@ -136,7 +136,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_reaches_both():
     (("-c", 5, *STARTS), 2, "every 5 ns"),
     (("--off-cpu", "-e", "faults", *STARTS), 2, "doesn't go with -e"),
     (("--wall", "-C", 0, *STARTS), 2, "is on no CPU"),
-    (("--backend", "bpf", *STARTS), 2, "auto, module or perf"),
+    (("--backend", "bpf", *STARTS), 2, "auto, module, perf or library"),
     (("--call-graph", "lbr", *STARTS), 2, "dwarf or fp"),
     (("-a", "-p", 1, *STARTS), 2, "doesn't go with"),
     (("-u", "no-such-user", *STARTS), 1, "no such user"),

@@ -4,6 +4,7 @@
 #include "cli/drawing.h"
 #include "cli/messages.h"
 #include "cli/record_options.h"
+#include "record/preload_run.h"
 #include "view/account.h"
 
 struct display {
@@ -82,15 +83,31 @@ static struct error *check_writable(const char *path)
 	return error;
 }
 
+static struct error *run_on_best_backend(struct record_options *options,
+					 struct run_observer observer, int *status)
+{
+	struct run_options *run = &options->run;
+	struct error *need = NULL, *error;
+
+	if (!options->wants_library && run->request.backend == BACKEND_AUTO &&
+	    preload_can_serve(run))
+		need = preload_find_need(&run->request);
+	if (!need && !options->wants_library)
+		return run_recording(run, observer, status);
+	error = preload_run(run, need, observer, status);
+	error_destroy(need);
+	return error;
+}
+
 static struct error *record(struct record_options *options, int *status)
 {
 	struct display display = { .options = options };
 	struct error *error = options->picture ? check_writable(options->picture) : NULL;
 
 	if (!error)
-		error = run_recording(
-			&options->run,
-			(struct run_observer){ show_progress, show_result, say, &display }, status);
+		error = run_on_best_backend(
+			options, (struct run_observer){ show_progress, show_result, say, &display },
+			status);
 	if (error || !options->picture)
 		return error;
 

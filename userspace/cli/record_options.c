@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/drawing.h"
+#include "record/preload_run.h"
 
 #define MAX_SECONDS 1e9
 
@@ -35,7 +36,8 @@ const char record_help[] =
 	"  -o, --output FILE       (default: " DEFAULT_RECORDING
 	"); one that exists is kept as FILE.old\n"
 	"                          NAME.svg draws a flame graph, and keeps NAME.data beside it\n"
-	"      --backend NAME      auto (default), module or perf\n"
+	"      --backend NAME      auto (default), module, perf, or library: from within\n"
+	"                          the command, which needs no privilege\n"
 	"      --call-graph MODE   dwarf (default), or fp: cheaper, for code with frame pointers\n"
 	"      --idle              show idle time in this recording's pictures\n"
 	"  -q, --quiet             show no progress and no closing lines\n"
@@ -113,20 +115,23 @@ static struct error *take_duration(uint64_t *duration, const char *text)
 	return NULL;
 }
 
-static struct error *take_backend(struct request *request, const char *name)
+static struct error *take_backend(struct record_options *options, const char *name)
 {
 	static const char *const names[] = {
 		[BACKEND_AUTO] = "auto", [BACKEND_MODULE] = "module", [BACKEND_PERF] = "perf"
 	};
 
+	options->wants_library = !strcmp(name, "library");
+	if (options->wants_library)
+		return NULL;
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		if (!strcmp(name, names[i])) {
-			request->backend = i;
+			options->run.request.backend = i;
 			return NULL;
 		}
 	}
 	return error_advise(error_usage("there is no backend '%s'", name),
-			    "choose auto, module or perf");
+			    "choose auto, module, perf or library");
 }
 
 /* perf's dwarf,SIZE is accepted. We copy as much as the source allows, whatever it says. */
@@ -182,7 +187,7 @@ static struct error *take_option(void *context, int option, const char *value)
 		options->quiet = true;
 		return NULL;
 	case OPTION_BACKEND:
-		return take_backend(request, value);
+		return take_backend(options, value);
 	case OPTION_CALL_GRAPH:
 		return take_call_graph(request, value);
 	case OPTION_IDLE:
@@ -263,6 +268,11 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 		error = settle_target(run);
 	if (!error)
 		error = event_choice_settle(&options->choice, &run->request);
+	if (!error && options->wants_library && !preload_can_serve(run))
+		error = error_advise(error_usage("--backend library samples only the time that a "
+						 "command spends on a CPU"),
+				     "give a command, and none of -a, -p, -t, -u, -G, -C, -e, "
+				     "--off-cpu and --wall");
 	if (error)
 		return error;
 

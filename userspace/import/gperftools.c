@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "import/gperftools.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "base/text.h"
+#include "import/gperftools_maps.h"
+#include "library/wire.h"
+#include "record/walked_stack.h"
+
+#define HEADER_WORDS 5
+#define MAX_DEPTH    65536
+/* The mappings come last, so the whole file is held. */
+#define MAX_BYTES (2048 * MIB)
+/* Where gperftools 2 stops walking, and where its older releases do. */
+#define THEIR_DEPTH	254
+#define THEIR_OLD_DEPTH 64
+
+struct record {
+	uint64_t count;
+	size_t depth;
+	struct cursor addresses;
+};
+
+enum record_result { RECORD_STACK, RECORD_TRAILER, RECORD_CUT, RECORD_DAMAGED };
+
+/* A word has 4 or 8 bytes, as in the program. Returns 0 if it is no such file. */
+static size_t word_bytes_of(struct stream *stream)
+{
+	size_t buffered = stream_fill(stream, 3 * sizeof(uint64_t));
+
+	for (size_t word = 4; word <= 8; word += 4) {
+		struct cursor header = cursor_over(stream_bytes(stream), buffered);
+		uint64_t count = cursor_number(&header, word), length = cursor_number(&header, word);
+
+		if (!count && length == 3 && !cursor_number(&header, word) && !header.failed)
+			return word;
+	}
+	return 0;
+}
+
+bool gperftools_is_recognised(struct stream *stream)
+{
+	return word_bytes_of(stream);
+}
+
+static enum record_result take_record(struct cursor *rest, size_t word, struct record *record)
+{
+	struct cursor first;
+
+	record->count = cursor_number(rest, word);
+	record->depth = cursor_number(rest, word);
+	if (!rest->failed && (!record->depth || record->depth > MAX_DEPTH))
+		return RECORD_DAMAGED;
+	first = record->addresses = cursor_part(rest, record->depth * word);
+	if (rest->failed)
+		return RECORD_CUT;
+	if (record->count)
+		return record->count > UINT32_MAX * UINT64_C(1024) ? RECORD_DAMAGED : RECORD_STACK;
+	return record->depth == 1 && !cursor_number(&first, word) ? RECORD_TRAILER : RECORD_DAMAGED;
+}
+
+/* Returns false at the end of the good records. */
+static bool take_stack(struct cursor *records, size_t word, uint64_t *addresses,
+		       struct record *record)
+{
+	if (take_record(records, word, record) != RECORD_STACK)
+		return false;
+	for (size_t i = 0; i < record->depth; i++)
+		addresses[i] = cursor_number(&record->addresses, word);
+	return true;
+}
+
+static void send_samples(struct cursor records, size_t word, struct gperftools_maps *maps,
+			 struct profile *profile, struct sample_sink sink, struct notes *warnings)
+{
+	AUTO_FREE uint64_t *addresses = memory_zeroed(MAX_DEPTH, sizeof(*addresses));
+	struct process process = { .is_past = true };
+	struct user_sites sites;
+	id_array frames = { 0 };
+	struct record record;
+
+	for (struct cursor rest = records; take_stack(&rest, word, addresses, &record);)
+		gperftools_maps_examine(maps, addresses, record.depth);
+	gperftools_maps_settle(maps, &process.space, warnings);
+
+	user_sites_init(&sites, profile);
+	user_sites_enter(&sites, &process, 0, 0);
+	while (take_stack(&records, word, addresses, &record)) {
+		struct sample sample = { .weight = (double)record.count };
+		struct walked_stack stack = { addresses, record.depth,
+					      record.depth == WIRE_MAX_DEPTH ||
+						      record.depth == THEIR_DEPTH ||
+						      record.depth == THEIR_OLD_DEPTH };
+
+		walked_stack_name(&stack, &sites, &frames, &sample);
+		sink.add(sink.context, &sample);
+	}
+	array_deinit(&frames);
+	user_sites_deinit(&sites);
+	address_space_clear(&process.space);
+}
+
+static void describe(struct facts *facts, uint64_t period)
+{
+	facts_set_text(facts, FACT_BACKEND, "gperftools");
+	facts_set_text(facts, FACT_EVENT, "cpu-clock");
+	facts_set_text(facts, FACT_UNIT, unit_names[UNIT_SAMPLES]);
+	facts_set_text(facts, FACT_CALL_GRAPH, "dwarf");
+	facts->numbers[FACT_FREQUENCY] = period ? (SECOND / MICROSECOND + period / 2) / period : 0;
+}
+
+static bool is_too_large(struct stream *stream, const struct stat *status)
+{
+	return (uint64_t)status->st_size > MAX_BYTES || stream_fill(stream, MAX_BYTES + 1) > MAX_BYTES;
+}
+
+static struct error *explain_end(const char *name, enum record_result result, size_t offset)
+{
+	if (result == RECORD_CUT)
+		return error_advise(error_create("%s is cut short at byte %zu", name, offset),
+				    "gperftools completes its file only in ProfilerStop or exit; "
+				    "libksampler-profiler does so every second");
+	return error_advise(error_create("%s is damaged at byte %zu", name, offset),
+			    "copy it again, as binary data");
+}
+
+struct error *gperftools_read(struct stream *stream, struct profile *profile,
+			      struct sample_sink sink, struct notes *warnings)
+{
+	size_t word = word_bytes_of(stream), bytes, offset, stacks = 0;
+	struct gperftools_maps maps = { 0 };
+	struct cursor rest, records;
+	struct stat status = { 0 };
+	enum record_result result;
+	struct record record;
+	struct error *error;
+
+	if (fstat(stream->descriptor, &status) || !S_ISREG(status.st_mode))
+		memset(&status, 0, sizeof(status));
+	if (is_too_large(stream, &status))
+		return error_advise(error_create("%s is over the limit of %s for a gperftools profile",
+						 stream->name, text_bytes(MAX_BYTES).text),
+				    "profile for less time, or at a lower frequency");
+	bytes = stream_fill(stream, 0);
+	rest = cursor_over(stream_bytes(stream), bytes);
+	cursor_take(&rest, HEADER_WORDS - 2, word);
+	describe(&profile->facts, cursor_number(&rest, word));
+	cursor_take(&rest, 1, word);
+
+	records = rest;
+	do {
+		offset = bytes - rest.left;
+		result = take_record(&rest, word, &record);
+	} while (result == RECORD_STACK && ++stacks);
+	if (result == RECORD_TRAILER) {
+		profile->facts.numbers[FACT_FINISHED] = true;
+		maps.written_at = clock_from_timespec(status.st_mtim);
+		gperftools_maps_parse(&maps, rest, warnings);
+		if (stacks && !maps.mappings.count)
+			notes_add(warnings, "%s lists no mappings, so no frame has a name",
+				  stream->name);
+	} else {
+		error = explain_end(stream->name, result, offset);
+		if (!stacks)
+			return error;
+		notes_add(warnings, "%s: its mappings are lost, so no frame has a name; %s",
+			  error->message, error->remedy);
+		error_destroy(error);
+	}
+	send_samples(records, word, &maps, profile, sink, warnings);
+	gperftools_maps_deinit(&maps);
+	stream_skip(stream, bytes);
+	return NULL;
+}

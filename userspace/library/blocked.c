@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+#include "library/blocked.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "library/descriptor.h"
+#include "library/threads.h"
+#include "library/walk_x86.h"
+#include "library/workspace.h"
+
+struct look {
+	const struct output *output;
+	uint64_t periods;
+	bool has_filter;
+};
+
+/* The call's number and its arguments, then sp and ip; or "running". */
+static bool parse_call(const char *text, struct registers *registers)
+{
+	const char *ip = strrchr(text, ' '), *sp = ip ? memrchr(text, ' ', ip - text) : NULL;
+
+	if (!sp)
+		return false;
+	registers->known = BIT(SP) | BIT(IP);
+	registers->values[SP] = strtoull(sp, NULL, 16);
+	registers->values[IP] = strtoull(ip, NULL, 16);
+	return true;
+}
+
+/* Returns false if the thread is running, or has run meanwhile. */
+static bool sample(const struct look *look, const struct thread *thread, uint64_t *addresses)
+{
+	struct registers registers = { 0 };
+	char path[64], before[256], after[256];
+	size_t count;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", thread->tid);
+	file_read_small(path, before, sizeof(before));
+	if (!parse_call(before, &registers))
+		return !*before;
+	if (look->has_filter && !load(&thread->passed_filter))
+		return true;
+	count = walk_stack(&registers, WALK_FOR_PROFILE | WALK_OTHER_THREAD, 0, addresses,
+			   MAX_DEPTH);
+	file_read_small(path, after, sizeof(after));
+	if (strcmp(before, after) != 0)
+		return false;
+	if (count)
+		look->output->add(addresses, count, look->periods);
+	return true;
+}
+
+static void look_at_all(void *context, uint64_t addresses[MAX_DEPTH])
+{
+	const struct look *look = context;
+
+	for (struct thread *thread = NULL; (thread = threads_next(thread));)
+		if (load(&thread->timer) >= 0 && !sample(look, thread, addresses))
+			increase(&thread->running_periods, look->periods);
+}
+
+void blocked_look(const struct output *output, uint64_t periods, bool has_filter)
+{
+	workspace_run(look_at_all, &(struct look){ output, periods, has_filter });
+}

@@ -1,0 +1,3 @@
+/* SPDX-License-Identifier: MIT */
+/* For programs that include <google/profiler.h>. */
+#include "../../profiler.h"

@@ -1,0 +1,3 @@
+/* SPDX-License-Identifier: MIT */
+/* For programs that include <gperftools/profiler.h>. */
+#include "../../profiler.h"

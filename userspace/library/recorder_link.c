@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+#include "library/recorder_link.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "library/cfi_x86.h"
+#include "library/descriptor.h"
+#include "library/peer.h"
+#include "library/regions.h"
+#include "library/sampler.h"
+#include "library/wire.h"
+#include "library/workspace.h"
+
+/*
+ * Any program at all is run this way, and SIGPROF would kill those that reset it, or that clean up
+ * and exit on it, as sort does. This signal is ignored by default, and handlers expect stray ones.
+ */
+#define SIGNAL SIGURG
+
+_Static_assert(MAX_DEPTH <= WIRE_MAX_DEPTH, "a stack must fit in a message");
+
+static struct sockaddr_un address = { .sun_family = AF_UNIX };
+static struct wire_hello hello = { .kind = WIRE_HELLO };
+
+static struct {
+	struct lock lock;
+	struct descriptor socket;
+	size_t regions_sent;
+	uint32_t lost;
+	bool is_over;
+} connection;
+
+static bool send_message(const void *head, size_t head_bytes, const void *tail, size_t tail_bytes)
+{
+	struct iovec parts[] = { { (void *)head, head_bytes }, { (void *)tail, tail_bytes } };
+	struct msghdr message = { .msg_iov = parts, .msg_iovlen = COUNT_OF(parts) };
+
+	return syscall(SYS_sendmsg, connection.socket.number, &message, MSG_NOSIGNAL) >= 0;
+}
+
+static bool connect_anew(void)
+{
+	int type = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, room = 8 * MIB, number;
+
+	connection.regions_sent = 0;
+	if (!descriptor_keep(&connection.socket, syscall(SYS_socket, AF_UNIX, type, 0)))
+		return false;
+	syscall(SYS_setsockopt, connection.socket.number, SOL_SOCKET, SO_SNDBUF, &room,
+		sizeof(room));
+	if (!syscall(SYS_connect, connection.socket.number, &address,
+		     offsetof(struct sockaddr_un, sun_path) + 1 + WIRE_WORD_BYTES) &&
+	    send_message(&hello, sizeof(hello), NULL, 0))
+		return true;
+	number = errno;
+	descriptor_close(&connection.socket);
+	errno = number;
+	return false;
+}
+
+static bool send_regions(void)
+{
+	for (; connection.regions_sent < regions_used_count(); connection.regions_sent++) {
+		const struct region *region = regions_used(connection.regions_sent);
+		struct wire_region head = { WIRE_REGION,
+					    region->start + region->shift,
+					    region->end + region->shift,
+					    region->offset,
+					    region->inode,
+					    region->device_major,
+					    region->device_minor };
+
+		if (!send_message(&head, sizeof(head), region->path, strlen(region->path) + 1))
+			return false;
+	}
+	return true;
+}
+
+static void add(const uint64_t *addresses, size_t count, uint64_t periods)
+{
+	struct wire_sample head = { WIRE_SAMPLE, time_now(), periods, .pid = syscall(SYS_getpid),
+				    .tid = own_tid() };
+
+	syscall(SYS_getcpu, &head.cpu, NULL, NULL);
+	syscall(SYS_prctl, PR_GET_NAME, head.thread_name);
+	lock_take(&connection.lock);
+	head.lost = connection.lost;
+	if (!connection.is_over && (descriptor_check(&connection.socket) || connect_anew()) &&
+	    send_regions() &&
+	    send_message(&head, sizeof(head), addresses, count * sizeof(*addresses))) {
+		connection.lost = 0;
+	} else if (errno == EPIPE || errno == ECONNREFUSED || errno == ECONNRESET) {
+		store(&connection.is_over, true);
+		descriptor_close(&connection.socket);
+	} else {
+		connection.lost++;
+	}
+	lock_release(&connection.lock);
+}
+
+static bool is_wanted(void)
+{
+	return !load(&connection.is_over);
+}
+
+static bool after_fork(void)
+{
+	descriptor_close(&connection.socket);
+	connection = (__typeof__(connection)){ .is_over = connection.is_over };
+	return is_wanted();
+}
+
+static const struct output output = { add, is_wanted, after_fork };
+
+bool recorder_link_begin(void)
+{
+	const char *setting = secure_getenv(WIRE_VARIABLE);
+	struct sampling sampling = { .output = &output, .signal = SIGNAL };
+	char *name;
+
+	if (!setting)
+		return false;
+	sampling.period = strtoll(setting, &name, 10);
+	if (sampling.period <= 0 || strlen(name) != 2 * (size_t)(1 + WIRE_WORD_BYTES))
+		return false;
+	memcpy(address.sun_path + 1, name + 1, WIRE_WORD_BYTES);
+	memcpy(hello.key, name + 2 + WIRE_WORD_BYTES, WIRE_WORD_BYTES);
+
+	WITH_SIGNALS_BLOCKED;
+	if (cfi_failure())
+		complain("cannot sample %s: %s", program_invocation_short_name, cfi_failure());
+	else if (signal_is_free(SIGNAL) && !sampler_start(&sampling))
+		complain("cannot sample %s: %s", program_invocation_short_name, strerror(errno));
+	return true;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* Sampling from start to stop: the signal, its handler, and the upkeep between samples. */
+#ifndef KSAMPLER_LIBRARY_SAMPLER_H
+#define KSAMPLER_LIBRARY_SAMPLER_H
+
+#include "library/output.h"
+
+struct sampling {
+	const struct output *output;
+	int64_t period;
+	int signal; /* the program must have no handler for it */
+	bool is_wall_time;
+	/* With no thread for the upkeep the handler does it, and nothing is done while idle. */
+	bool has_thread;
+	int (*filter)(void *argument);
+	void *filter_argument;
+};
+
+/* Signals must be blocked in these two, and calls must not overlap. Sets errno on failure. */
+bool sampler_start(const struct sampling *sampling);
+
+struct coverage {
+	int64_t used;	/* CPU time, by the program's threads since the start */
+	int64_t unseen; /* the part that no sample stands for */
+};
+
+/* Once it returns the output is no longer called. */
+struct coverage sampler_stop(void);
+
+bool sampler_is_on(void);
+
+/*
+ * For a thread of the program's. One that has just been created with this routine gets the signal
+ * unblocked, whatever its creator's mask; else routine is NULL.
+ */
+void sampler_enter_thread(const void *routine);
+void sampler_leave_thread(void);
+
+/* The three handlers for pthread_atfork. */
+void sampler_before_fork(void);
+void sampler_in_parent(void);
+void sampler_in_child(void);
+
+#endif

@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: MIT
+#include "library/threads.h"
+
+#include <dirent.h>
+
+#include "library/descriptor.h"
+#include "library/own_thread.h"
+
+#define MAX_THREADS  65536
+#define BUCKETS	     1024
+#define MAX_ROUTINES 256
+/* A thread that leaves more than this uncounted has had the signal blocked. */
+#define MAX_BEQUEST (100 * MILLISECOND)
+
+/*
+ * A thread that ends between two ticks takes its last moments with it, and a short one all of its
+ * time. So the next thread with the same routine carries on from there.
+ */
+struct bequest {
+	const void *routine;
+	int64_t time;
+};
+
+static struct {
+	struct lock lock;
+	int64_t period;
+	int signal;
+	unsigned int scans;
+	size_t places_used;
+	struct thread *free;
+	struct thread *buckets[BUCKETS];
+	struct bequest bequests[MAX_ROUTINES];
+	uint64_t entries[1024]; /* of /proc/self/task */
+	struct thread places[MAX_THREADS];
+} * all;
+
+/* The kernel's number for the clock of a thread's time on a CPU. */
+static clockid_t clock_of(pid_t tid)
+{
+	return (clockid_t)(~(unsigned int)tid << 3 | 6);
+}
+
+static struct thread **link_to(pid_t tid)
+{
+	struct thread **link = &all->buckets[tid % BUCKETS];
+
+	while (*link && (*link)->tid != tid)
+		link = &(*link)->next;
+	return link;
+}
+
+static struct thread *add(pid_t tid)
+{
+	struct thread *thread = all->free;
+
+	if (thread)
+		all->free = thread->next;
+	else if (all->places_used < MAX_THREADS)
+		thread = &all->places[increase(&all->places_used, 1) - 1];
+	else
+		return NULL;
+	*thread = (struct thread){ .tid = tid, .timer = -1, .last_scan = all->scans };
+	return *link_to(tid) = thread;
+}
+
+static void delete_timer(struct thread *thread)
+{
+	if (thread->timer >= 0)
+		syscall(SYS_timer_delete, thread->timer);
+	thread->timer = -1;
+}
+
+static void forget(struct thread *thread)
+{
+	delete_timer(thread);
+	*link_to(thread->tid) = thread->next;
+	*thread = (struct thread){ .timer = -1, .next = all->free };
+	all->free = thread;
+}
+
+void thread_postpone(const struct thread *thread, int64_t time)
+{
+	struct itimerspec setting = { time_split(all->period), time_split(MAX(time, 1)) };
+
+	syscall(SYS_timer_settime, thread->timer, 0, &setting, NULL);
+}
+
+/* Its count begins half a period back, so that its total is rounded to the nearest. */
+static bool start_timer(struct thread *thread, int64_t from, int64_t now)
+{
+	struct sigevent event = { .sigev_value.sival_int = thread - all->places,
+				  .sigev_signo = all->signal,
+				  .sigev_notify = SIGEV_THREAD_ID };
+
+	event._sigev_un._tid = thread->tid;
+	thread->counted_until = from - all->period / 2;
+	if (syscall(SYS_timer_create, clock_of(thread->tid), &event, &thread->timer))
+		return false;
+	thread_postpone(thread, thread->counted_until + all->period - now);
+	return true;
+}
+
+/* One that was not there at the first scan has used all of its time since. */
+static bool meet(pid_t tid)
+{
+	struct thread *thread = *link_to(tid);
+	int64_t now;
+
+	if (thread) {
+		thread->last_scan = all->scans;
+		return false;
+	}
+	if (own_thread_has_id(tid) || (now = time_read(clock_of(tid))) < 0 || !(thread = add(tid)))
+		return false;
+	return start_timer(thread, all->scans > 1 ? 0 : now, now);
+}
+
+static pid_t tid_in(const char *name)
+{
+	pid_t tid = 0;
+
+	while (*name >= '0' && *name <= '9')
+		tid = 10 * tid + *name++ - '0';
+	return tid;
+}
+
+struct scan_result threads_scan(void)
+{
+	int folder = file_open("/proc/self/task", O_RDONLY | O_DIRECTORY);
+	struct scan_result result = { 0, 0 };
+	long bytes;
+
+	increase(&all->scans, 1);
+	while (folder >= 0 &&
+	       (bytes = syscall(SYS_getdents64, folder, all->entries, sizeof(all->entries))) > 0) {
+		const struct dirent64 *entry;
+
+		lock_take(&all->lock);
+		for (long at = 0; at < bytes; at += entry->d_reclen) {
+			entry = (const void *)((const char *)all->entries + at);
+			if (tid_in(entry->d_name))
+				result.strangers += meet(tid_in(entry->d_name));
+		}
+		lock_release(&all->lock);
+	}
+	if (folder >= 0)
+		file_close(folder);
+
+	/* A listing can miss threads, when others exit while it is read. */
+	for (struct thread *thread = NULL; (thread = threads_next(thread)); result.threads++) {
+		if (thread->last_scan == all->scans)
+			continue;
+		lock_take(&all->lock);
+		if (time_read(clock_of(thread->tid)) < 0)
+			forget(thread);
+		lock_release(&all->lock);
+	}
+	return result;
+}
+
+struct thread *threads_next(struct thread *thread)
+{
+	const struct thread *end = all->places + load(&all->places_used);
+
+	for (thread = thread ? thread + 1 : all->places; thread < end; thread++)
+		if (load(&thread->tid))
+			return thread;
+	return NULL;
+}
+
+bool threads_start(int64_t period, int signal)
+{
+	struct thread *self;
+	int64_t now = time_read(CLOCK_THREAD_CPUTIME_ID);
+
+	all = pages_create(sizeof(*all));
+	if (!all)
+		return false;
+	all->period = period;
+	all->signal = signal;
+	if (!own_thread_has_id(own_tid()) && (self = add(own_tid())) && !start_timer(self, now, now))
+		return false;
+	threads_scan();
+	return true;
+}
+
+void threads_stop(bool has_timers)
+{
+	for (struct thread *thread = NULL; all && has_timers && (thread = threads_next(thread));)
+		delete_timer(thread);
+	pages_destroy(exchange(&all, NULL), sizeof(*all));
+}
+
+static struct bequest *bequest_of(const void *routine)
+{
+	for (size_t i = 0; routine && i < MAX_ROUTINES; i++) {
+		struct bequest *bequest = &all->bequests[i];
+
+		if (!bequest->routine)
+			bequest->routine = routine;
+		if (bequest->routine == routine)
+			return bequest;
+	}
+	return NULL;
+}
+
+void threads_enter(const void *routine)
+{
+	int64_t now = time_read(CLOCK_THREAD_CPUTIME_ID);
+	pid_t tid = own_tid();
+	struct bequest *bequest;
+	struct thread *thread;
+
+	lock_take(&all->lock);
+	thread = *link_to(tid);
+	if (!thread)
+		thread = add(tid);
+	/* A timer that a new thread finds may be that of an earlier one with its id. */
+	if (thread && (routine || thread->timer < 0)) {
+		bequest = bequest_of(routine);
+		delete_timer(thread);
+		thread->routine = routine;
+		start_timer(thread, bequest ? -exchange(&bequest->time, 0) : 0, now);
+	}
+	lock_release(&all->lock);
+}
+
+/* Its place is kept until it has gone, lest a scan take it for a new thread. */
+void threads_leave(void)
+{
+	int64_t now = time_read(CLOCK_THREAD_CPUTIME_ID);
+	pid_t tid = own_tid();
+	struct bequest *bequest;
+	struct thread *thread;
+
+	lock_take(&all->lock);
+	thread = *link_to(tid);
+	if (thread && thread->timer >= 0) {
+		int64_t left = now - thread->counted_until - all->period / 2;
+
+		delete_timer(thread);
+		bequest = bequest_of(thread->routine);
+		if (bequest && left < MAX_BEQUEST + all->period)
+			bequest->time = MIN(bequest->time + left, 10 * MAX_BEQUEST);
+	}
+	lock_release(&all->lock);
+}
+
+struct thread *threads_signalled(const siginfo_t *info)
+{
+	size_t place = info->si_value.sival_int;
+
+	return place < load(&all->places_used) && all->places[place].timer == info->si_timerid ?
+		       &all->places[place] :
+		       NULL;
+}
+
+uint64_t thread_take_periods(struct thread *thread)
+{
+	int64_t time = time_read(CLOCK_THREAD_CPUTIME_ID) - thread->counted_until;
+	int64_t periods = MAX(time, 0) / all->period;
+
+	thread->counted_until += periods * all->period;
+	return periods;
+}

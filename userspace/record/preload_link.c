@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/preload_link.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/socket.h>
+#include <sys/sysmacros.h>
+#include <sys/un.h>
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "record/walked_stack.h"
+
+#define MESSAGE_BYTES (sizeof(struct wire_sample) + WIRE_MAX_DEPTH * sizeof(uint64_t))
+/* More than a socket holds, so that a drain ends however fast they come. */
+#define MESSAGES_AT_ONCE 32768
+#define TIME_TO_SHOW_KEY (5 * SECOND)
+
+static bool make_up(char word[WIRE_WORD_BYTES + 1])
+{
+	AUTO_CLOSE int source = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
+	uint64_t bits[2];
+
+	if (source < 0 || read(source, bits, sizeof(bits)) != sizeof(bits))
+		return false;
+	snprintf(word, WIRE_WORD_BYTES + 1, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
+	return true;
+}
+
+struct error *preload_link_init(struct preload_link *link)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	*link = (struct preload_link){ .listener = -1, .message = memory_zeroed(1, MESSAGE_BYTES) };
+	if (!make_up(link->name) || !make_up(link->key))
+		return error_errno("cannot read /dev/urandom");
+	memcpy(address.sun_path + 1, link->name, WIRE_WORD_BYTES);
+	link->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (link->listener < 0 ||
+	    bind(link->listener, (struct sockaddr *)&address,
+		 offsetof(struct sockaddr_un, sun_path) + 1 + WIRE_WORD_BYTES) ||
+	    listen(link->listener, SOMAXCONN))
+		return error_errno("cannot open a socket for the command's samples");
+	return NULL;
+}
+
+void preload_link_deinit(struct preload_link *link)
+{
+	close_pointed(&link->listener);
+	array_for_each(sender, &link->senders)
+		close(sender->descriptor);
+	array_deinit(&link->senders);
+	array_deinit(&link->frames);
+	free(link->message);
+	*link = (struct preload_link){ .listener = -1 };
+}
+
+char *preload_link_setting(const struct preload_link *link, uint64_t period)
+{
+	return string_format("%" PRIu64 " %s %s", period, link->name, link->key);
+}
+
+static bool take_hello(const struct preload_link *link, struct preload_sender *sender,
+		       struct cursor *message, struct pipeline *pipeline)
+{
+	const struct wire_hello *hello = cursor_take(message, 1, sizeof(*hello));
+
+	sender->has_key = hello && hello->kind == WIRE_HELLO &&
+			  !memcmp(hello->key, link->key, WIRE_WORD_BYTES);
+	if (sender->has_key)
+		pipeline_handle(pipeline, &(struct event){ EVENT_EXEC, sender->connected_at,
+							   sender->pid, sender->pid, .name = "" });
+	return sender->has_key;
+}
+
+static bool take_region(const struct preload_sender *sender, struct cursor *message,
+			struct pipeline *pipeline)
+{
+	const struct wire_region *region = cursor_take(message, 1, sizeof(*region));
+	const char *path = cursor_string(message);
+
+	if (!region || !path || region->start >= region->end)
+		return false;
+	tasks_map(&pipeline->tasks, sender->pid,
+		  &(struct mapping_report){
+			  region->start,
+			  region->end,
+			  region->offset,
+			  { makedev(region->device_major, region->device_minor), region->inode },
+			  path },
+		  clock_now());
+	return true;
+}
+
+static void name_process(struct preload_sender *sender, struct tasks *tasks, const char *by_thread)
+{
+	char name[THREAD_NAME_BYTES];
+
+	tasks_rename(tasks, sender->pid, sender->pid,
+		     proc_read_name(sender->pid, sender->pid, name) ? name : by_thread);
+	sender->has_name = true;
+}
+
+static bool take_sample(struct preload_link *link, struct preload_sender *sender,
+			struct cursor *message, struct pipeline *pipeline)
+{
+	const struct wire_sample *head = cursor_take(message, 1, sizeof(*head));
+	struct walked_stack stack = { .count = message->left / sizeof(uint64_t) };
+	struct event event = { EVENT_SAMPLE, .pid = sender->pid };
+	char name[THREAD_NAME_BYTES] = "";
+	struct sample sample;
+
+	if (!head || !stack.count)
+		return false;
+	stack.addresses = cursor_take(message, stack.count, sizeof(uint64_t));
+	stack.is_at_limit = stack.count == WIRE_MAX_DEPTH;
+	memcpy(name, head->thread_name, sizeof(name) - 1);
+	if (!sender->has_name)
+		name_process(sender, &pipeline->tasks, name);
+	link->lost += head->lost;
+	/* Senders are read one after another, and a recording's samples are in order. */
+	event.time = link->last_time = MAX(link->last_time, MIN(head->time, clock_now()));
+	/* The ids of another pid namespace mean nothing here. */
+	event.tid = head->pid == sender->pid ? head->tid : sender->pid;
+	event.sample = (struct sample_event){ head->cpu, head->periods, .thread_name = name };
+	if (!pipeline_make_sample(pipeline, &event, &sample))
+		return true;
+	user_sites_enter(&pipeline->user, tasks_process(&pipeline->tasks, event.pid, event.tid),
+			 event.tid, event.time);
+	walked_stack_name(&stack, &pipeline->user, &link->frames, &sample);
+	pipeline->sink.add(pipeline->sink.context, &sample);
+	return true;
+}
+
+static bool take_message(struct preload_link *link, struct preload_sender *sender, size_t bytes,
+			 struct pipeline *pipeline)
+{
+	struct cursor message = cursor_over(link->message, bytes);
+
+	if (!sender->has_key)
+		return take_hello(link, sender, &message, pipeline);
+	if (link->message[0] == WIRE_REGION)
+		return take_region(sender, &message, pipeline);
+	return link->message[0] == WIRE_SAMPLE && take_sample(link, sender, &message, pipeline);
+}
+
+/* Returns whether there may be more. */
+static bool listen_to(struct preload_link *link, struct preload_sender *sender,
+		      struct pipeline *pipeline)
+{
+	for (size_t i = 0; i < MESSAGES_AT_ONCE; i++) {
+		ssize_t bytes = recv(sender->descriptor, link->message, MESSAGE_BYTES, 0);
+
+		if (bytes < 0 && errno == EAGAIN)
+			return sender->has_key ||
+			       clock_now() < sender->connected_at + TIME_TO_SHOW_KEY;
+		if (bytes <= 0 || !take_message(link, sender, bytes, pipeline))
+			return false;
+	}
+	return true;
+}
+
+static void accept_senders(struct preload_link *link)
+{
+	for (size_t i = 0; i < MESSAGES_AT_ONCE; i++) {
+		int descriptor = accept4(link->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+		struct ucred peer = { 0 };
+
+		if (descriptor < 0)
+			return;
+		getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+		if (peer.pid > 0)
+			array_push(&link->senders,
+				   (struct preload_sender){ descriptor, peer.pid, clock_now() });
+		else
+			close(descriptor);
+	}
+}
+
+/* In order of age, so that a process's last samples are read before those after its exec. */
+void preload_link_drain(struct preload_link *link, struct pipeline *pipeline)
+{
+	size_t kept = 0;
+
+	accept_senders(link);
+	array_for_each(sender, &link->senders) {
+		if (listen_to(link, sender, pipeline))
+			link->senders.items[kept++] = *sender;
+		else
+			close(sender->descriptor);
+	}
+	link->senders.count = kept;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The recorder's end of library/wire.h: what preloaded processes send, made into samples. */
+#ifndef KSAMPLER_RECORD_PRELOAD_LINK_H
+#define KSAMPLER_RECORD_PRELOAD_LINK_H
+
+#include "base/error.h"
+#include "library/wire.h"
+#include "record/pipeline.h"
+
+struct preload_sender {
+	int descriptor;
+	uint32_t pid;
+	uint64_t connected_at;
+	bool has_key;
+	bool has_name;
+};
+
+struct preload_link {
+	int listener;
+	char name[WIRE_WORD_BYTES + 1];
+	char key[WIRE_WORD_BYTES + 1];
+	ARRAY(struct preload_sender) senders; /* the oldest first */
+	uint64_t *message;
+	id_array frames;
+	uint64_t last_time;
+	uint64_t lost;
+};
+
+/* Deinit it even if this fails. */
+MUST_USE struct error *preload_link_init(struct preload_link *link);
+
+/* Processes that still run stop sampling when they find it gone. It may be called twice. */
+void preload_link_deinit(struct preload_link *link);
+
+/* Returns the value for WIRE_VARIABLE, to be freed. */
+char *preload_link_setting(const struct preload_link *link, uint64_t period);
+
+/* Gives the pipeline's sink all that has come. It never blocks. */
+void preload_link_drain(struct preload_link *link, struct pipeline *pipeline);
+
+#endif
