@@ -8,7 +8,6 @@
 #include "library/descriptor.h"
 #include "library/threads.h"
 #include "library/walk_x86.h"
-#include "library/workspace.h"
 
 struct look {
 	const struct output *output;
@@ -30,8 +29,9 @@ static bool parse_call(const char *text, struct registers *registers)
 }
 
 /* Returns false if the thread is running, or has run meanwhile. */
-static bool sample(const struct look *look, const struct thread *thread, uint64_t *addresses)
+static bool sample(const struct look *look, const struct thread *thread)
 {
+	static uint64_t addresses[MAX_DEPTH];
 	struct registers registers = { 0 };
 	char path[64], before[256], after[256];
 	size_t count;
@@ -52,16 +52,11 @@ static bool sample(const struct look *look, const struct thread *thread, uint64_
 	return true;
 }
 
-static void look_at_all(void *context, uint64_t addresses[MAX_DEPTH])
-{
-	const struct look *look = context;
-
-	for (struct thread *thread = NULL; (thread = threads_next(thread));)
-		if (load(&thread->timer) >= 0 && !sample(look, thread, addresses))
-			increase(&thread->running_periods, look->periods);
-}
-
 void blocked_look(const struct output *output, uint64_t periods, bool has_filter)
 {
-	workspace_run(look_at_all, &(struct look){ output, periods, has_filter });
+	struct look look = { output, periods, has_filter };
+
+	for (struct thread *thread = NULL; (thread = threads_next(thread));)
+		if (load(&thread->timer) >= 0 && !sample(&look, thread))
+			increase(&thread->running_periods, periods);
 }

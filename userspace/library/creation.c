@@ -12,27 +12,11 @@ static struct order {
 	void *argument;
 } orders[1024];
 
-static pthread_key_t exit_key;
-static bool has_exit_key;
-
-static void leave(void *value)
-{
-	if (sampler_is_on())
-		sampler_leave_thread();
-}
-
-static void create_exit_key(void)
-{
-	has_exit_key = !pthread_key_create(&exit_key, leave);
-}
-
 static __attribute__((noinline)) struct order enter(struct order *place)
 {
 	struct order order = *place;
 
 	store(&place->routine, NULL);
-	if (has_exit_key)
-		pthread_setspecific(exit_key, place);
 	sampler_enter_thread(order.routine);
 	errno = 0;
 	return order;
@@ -62,7 +46,6 @@ int ksampler_create_thread(thread_creator *create, pthread_t *thread,
 				    const pthread_attr_t *attributes, void *(*routine)(void *),
 				    void *argument)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct order *order = sampler_is_on() && routine != own_thread_main ?
 				      place_order(routine, argument) :
 				      NULL;
@@ -70,7 +53,6 @@ int ksampler_create_thread(thread_creator *create, pthread_t *thread,
 
 	if (!order)
 		return create(thread, attributes, routine, argument);
-	pthread_once(&once, create_exit_key);
 	failure = create(thread, attributes, begin_thread, order);
 	if (failure)
 		store(&order->routine, NULL);

@@ -56,7 +56,8 @@ __attribute__((destructor(PRIORITY))) static void finish(void)
 	if (own_pid != getpid())
 		return;
 	own_thread_stop(TOGGLE_THREAD);
-	session_stop();
+	if (!session_stop() && sampler_is_on())
+		sampler_leave_thread();
 }
 
 static int start(const char *path, const struct ProfilerOptions *options)
@@ -112,24 +113,21 @@ void ProfilerDisable(void)
 struct trace {
 	struct registers registers;
 	size_t skip;
-	void **result;
+	uint64_t *addresses;
 	size_t count;
 };
 
-static void take_trace(void *context, uint64_t addresses[MAX_DEPTH])
+static void take_trace(void *context)
 {
 	struct trace *trace = context;
-	size_t wanted = MIN(trace->count, MAX_DEPTH);
 
-	trace->count = walk_stack(&trace->registers, 0, trace->skip, addresses, wanted);
-	for (size_t i = 0; i < trace->count; i++)
-		trace->result[i] = (void *)addresses[i];
+	trace->count = walk_stack(&trace->registers, 0, trace->skip, trace->addresses, trace->count);
 }
 
 int ProfilerGetStackTrace(void **result, int max_depth, int skip_count, const void *context)
 {
 	WITH_SIGNALS_BLOCKED;
-	struct trace trace = { .result = result, .count = MAX(max_depth, 0) };
+	struct trace trace = { .addresses = (uint64_t *)result, .count = MAX(max_depth, 0) };
 
 	if (context) {
 		trace.registers = registers_from_context(context);

@@ -13,8 +13,8 @@
 #include "library/peer.h"
 #include "library/regions.h"
 #include "library/sampler.h"
+#include "library/walk_x86.h"
 #include "library/wire.h"
-#include "library/workspace.h"
 
 /*
  * Any program at all is run this way, and SIGPROF would kill those that reset it, or that clean up

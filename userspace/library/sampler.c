@@ -2,6 +2,7 @@
 #include "library/sampler.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "library/blocked.h"
@@ -15,8 +16,11 @@
 #define SHORTEST_INTERVAL     (10 * MILLISECOND)
 #define LONGEST_SCAN_INTERVAL (160 * MILLISECOND)
 #define SCAN_TIME_PER_THREAD  (100 * MICROSECOND)
+#define KEYS_WITHOUT_MALLOC 32 /* in glibc */
+#define NO_KEY ((pthread_key_t)-1)
 
 static struct sampling sampling;
+static pthread_key_t exit_key = NO_KEY;
 static struct sigaction action_before;
 static bool has_signal;
 static bool is_on;
@@ -92,29 +96,46 @@ static int64_t upkeep_step(void)
 	return next - time_now();
 }
 
-static void sample(struct thread *thread, const ucontext_t *context, uint64_t *addresses)
+/* Gives these periods of CPU time to the thread's last stack. */
+static void count(struct thread *thread, uint64_t periods)
+{
+	increase(&run.periods_seen, periods);
+	if (sampling.is_wall_time)
+		periods = exchange(&thread->running_periods, 0);
+	if (periods && thread->passed_filter)
+		sampling.output->add(thread->stack, thread->depth, periods);
+}
+
+/* No signal will come for the time since its last sample, which is the nearest that there is. */
+static void count_last_moments(struct thread *thread)
+{
+	if (thread->depth)
+		count(thread, thread_take_last_periods(thread));
+}
+
+static void sample(struct thread *thread, const ucontext_t *context)
 {
 	struct registers registers = registers_from_context(context);
 	bool passes = !sampling.filter || sampling.filter(sampling.filter_argument);
-	size_t count = passes ? walk_stack(&registers, WALK_FOR_PROFILE, 0, addresses, MAX_DEPTH) : 0;
 	uint64_t periods;
 
 	store(&thread->passed_filter, passes);
+	if (!thread->stack && exit_key < KEYS_WITHOUT_MALLOC)
+		pthread_setspecific(exit_key, thread);
+	thread->depth = passes && thread_reserve_stack(thread) ?
+				walk_stack(&registers, WALK_FOR_PROFILE, 0, thread->stack, MAX_DEPTH) :
+				0;
 	/* The next sample will stand for this one's time too. */
-	if (passes && !count)
+	if (passes && !thread->depth)
 		return;
 	periods = thread_take_periods(thread);
-	increase(&run.periods_seen, periods);
 	/* Older kernels give a fork up if a signal has come by its end, as one always may have. */
 	if (code_restarts_fork(context))
 		thread_postpone(thread, 2 * (int64_t)(periods + 1) * sampling.period);
-	if (sampling.is_wall_time)
-		periods = exchange(&thread->running_periods, 0);
-	if (passes && periods)
-		sampling.output->add(addresses, count, periods);
+	count(thread, periods);
 }
 
-static void handle(void *context, uint64_t addresses[MAX_DEPTH])
+static void handle(void *context)
 {
 	const struct interruption *interruption = context;
 	struct thread *thread;
@@ -125,7 +146,7 @@ static void handle(void *context, uint64_t addresses[MAX_DEPTH])
 	if (thread && load(&run.is_unwanted))
 		thread_postpone(thread, INT64_MAX / 2);
 	else if (thread)
-		sample(thread, interruption->context, addresses);
+		sample(thread, interruption->context);
 	if (!sampling.has_thread && !exchange(&run.is_in_upkeep, true)) {
 		keep_up(time_now());
 		store(&run.is_in_upkeep, false);
@@ -188,9 +209,16 @@ static void end(bool has_timers)
 	errno = number;
 }
 
+static void on_thread_exit(void *value)
+{
+	sampler_leave_thread();
+}
+
 bool sampler_start(const struct sampling *wanted)
 {
 	sampling = *wanted;
+	if (exit_key == NO_KEY && pthread_key_create(&exit_key, on_thread_exit))
+		exit_key = NO_KEY;
 	if (take_signal() && begin())
 		return true;
 	end(true);
@@ -203,8 +231,10 @@ struct coverage sampler_stop(void)
 
 	store(&is_on, false);
 	own_thread_stop(UPKEEP_THREAD);
-	for (int count; (count = load(&visitors));)
-		word_wait(&visitors, count, 100 * MICROSECOND);
+	for (int left; (left = load(&visitors));)
+		word_wait(&visitors, left, 100 * MICROSECOND);
+	for (struct thread *thread = NULL; (thread = threads_next(thread));)
+		count_last_moments(thread);
 	end(true);
 	coverage.used = time_read(CLOCK_PROCESS_CPUTIME_ID) - run.start_cpu_time - run.own_cpu_time;
 	coverage.unseen = coverage.used - (int64_t)run.periods_seen * sampling.period;
@@ -224,6 +254,8 @@ void sampler_enter_thread(const void *routine)
 		return;
 	if (!load(&run.is_unwanted))
 		threads_enter(routine);
+	if (exit_key != NO_KEY)
+		pthread_setspecific(exit_key, &run);
 	if (routine)
 		sigdelset(&saved_mask, sampling.signal);
 	end_visit();
@@ -232,10 +264,15 @@ void sampler_enter_thread(const void *routine)
 void sampler_leave_thread(void)
 {
 	WITH_SIGNALS_BLOCKED;
+	struct thread *thread;
 
 	if (!visit())
 		return;
-	threads_leave();
+	thread = threads_self();
+	if (thread) {
+		count_last_moments(thread);
+		threads_leave(thread);
+	}
 	end_visit();
 }
 

@@ -34,6 +34,8 @@ bool sampler_is_on(void);
  * unblocked, whatever its creator's mask; else routine is NULL.
  */
 void sampler_enter_thread(const void *routine);
+
+/* It is called as a thread exits, and need be only for the one that calls exit. */
 void sampler_leave_thread(void);
 
 /* The three handlers for pthread_atfork. */

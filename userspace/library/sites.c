@@ -101,7 +101,7 @@ enum site_result sites_find(uint64_t address, struct checked_regions *checked,
 	return result;
 }
 
-static void find_entry(void *result, uint64_t addresses[MAX_DEPTH])
+static void find_entry(void *result)
 {
 	struct checked_regions checked = { 0 };
 	struct peeker peeker = { 0 };

@@ -5,16 +5,16 @@
 
 #include "library/descriptor.h"
 #include "library/own_thread.h"
+#include "library/walk_x86.h"
 
 #define MAX_THREADS  65536
 #define BUCKETS	     1024
 #define MAX_ROUTINES 256
-/* A thread that leaves more than this uncounted has had the signal blocked. */
 #define MAX_BEQUEST (100 * MILLISECOND)
 
 /*
- * A thread that ends between two ticks takes its last moments with it, and a short one all of its
- * time. So the next thread with the same routine carries on from there.
+ * A thread can begin and end between two ticks. The next one with the same routine then carries
+ * on its count, so that many short threads are sampled as one long one would be.
  */
 struct bequest {
 	const void *routine;
@@ -70,9 +70,23 @@ static void delete_timer(struct thread *thread)
 	thread->timer = -1;
 }
 
+bool thread_reserve_stack(struct thread *thread)
+{
+	if (!thread->stack)
+		thread->stack = pages_create(MAX_DEPTH * sizeof(*thread->stack));
+	return thread->stack;
+}
+
+static void drop_stack(struct thread *thread)
+{
+	thread->depth = 0;
+	pages_destroy(exchange(&thread->stack, NULL), MAX_DEPTH * sizeof(*thread->stack));
+}
+
 static void forget(struct thread *thread)
 {
 	delete_timer(thread);
+	drop_stack(thread);
 	*link_to(thread->tid) = thread->next;
 	*thread = (struct thread){ .timer = -1, .next = all->free };
 	all->free = thread;
@@ -186,8 +200,11 @@ bool threads_start(int64_t period, int signal)
 
 void threads_stop(bool has_timers)
 {
-	for (struct thread *thread = NULL; all && has_timers && (thread = threads_next(thread));)
-		delete_timer(thread);
+	for (struct thread *thread = NULL; all && (thread = threads_next(thread));) {
+		if (has_timers)
+			delete_timer(thread);
+		drop_stack(thread);
+	}
 	pages_destroy(exchange(&all, NULL), sizeof(*all));
 }
 
@@ -225,25 +242,42 @@ void threads_enter(const void *routine)
 	lock_release(&all->lock);
 }
 
-/* Its place is kept until it has gone, lest a scan take it for a new thread. */
-void threads_leave(void)
+static int64_t uncounted_time(const struct thread *thread)
 {
-	int64_t now = time_read(CLOCK_THREAD_CPUTIME_ID);
-	pid_t tid = own_tid();
+	int64_t now = time_read(clock_of(thread->tid));
+
+	return now < 0 ? 0 : MAX(now - thread->counted_until, 0);
+}
+
+static bool was_kept_from_us(int64_t uncounted)
+{
+	return uncounted > 2 * (MAX_BEQUEST + all->period);
+}
+
+/* Its place is kept until it has gone, lest a scan take it for a new thread. */
+void threads_leave(struct thread *thread)
+{
+	int64_t left = uncounted_time(thread);
 	struct bequest *bequest;
+
+	lock_take(&all->lock);
+	delete_timer(thread);
+	bequest = bequest_of(thread->routine);
+	if (bequest && !was_kept_from_us(left))
+		bequest->time = MIN(bequest->time + left - all->period / 2, MAX_BEQUEST);
+	lock_release(&all->lock);
+	drop_stack(thread);
+}
+
+struct thread *threads_self(void)
+{
+	pid_t tid = own_tid();
 	struct thread *thread;
 
 	lock_take(&all->lock);
 	thread = *link_to(tid);
-	if (thread && thread->timer >= 0) {
-		int64_t left = now - thread->counted_until - all->period / 2;
-
-		delete_timer(thread);
-		bequest = bequest_of(thread->routine);
-		if (bequest && left < MAX_BEQUEST + all->period)
-			bequest->time = MIN(bequest->time + left, 10 * MAX_BEQUEST);
-	}
 	lock_release(&all->lock);
+	return thread && thread->timer >= 0 ? thread : NULL;
 }
 
 struct thread *threads_signalled(const siginfo_t *info)
@@ -257,9 +291,13 @@ struct thread *threads_signalled(const siginfo_t *info)
 
 uint64_t thread_take_periods(struct thread *thread)
 {
-	int64_t time = time_read(CLOCK_THREAD_CPUTIME_ID) - thread->counted_until;
-	int64_t periods = MAX(time, 0) / all->period;
+	int64_t periods = uncounted_time(thread) / all->period;
 
 	thread->counted_until += periods * all->period;
 	return periods;
+}
+
+uint64_t thread_take_last_periods(struct thread *thread)
+{
+	return was_kept_from_us(uncounted_time(thread)) ? 0 : thread_take_periods(thread);
 }

@@ -14,6 +14,8 @@ struct thread {
 	int64_t counted_until; /* the CPU time that samples have accounted for */
 	uint64_t running_periods; /* of wall time, which its next sample stands for */
 	bool passed_filter;
+	uint64_t *stack; /* its last sample's, with room for MAX_DEPTH; NULL before the first */
+	size_t depth;
 	const void *routine; /* that it was created with, if that was seen */
 	unsigned int last_scan;
 	struct thread *next;
@@ -35,16 +37,25 @@ struct scan_result threads_scan(void);
 
 /* A thread announces itself, and its end. routine may be NULL. */
 void threads_enter(const void *routine);
-void threads_leave(void);
+void threads_leave(struct thread *thread);
+
+/* The calling thread, if it has a timer; or NULL. */
+struct thread *threads_self(void);
 
 /* The calling thread, if the signal came from its timer; or NULL. */
 struct thread *threads_signalled(const siginfo_t *info);
 
 /*
- * How many whole periods the calling thread has run since this was last asked. The kernel looks
+ * How many whole periods the thread has run since this was last asked. The kernel looks
  * at timers on its tick alone, so above that rate all but one of them are overruns.
  */
 uint64_t thread_take_periods(struct thread *thread);
+
+/* The same, at its end; but 0 if they are so many that it must have had the signal blocked. */
+uint64_t thread_take_last_periods(struct thread *thread);
+
+/* Returns false if there is no memory for its stack. */
+bool thread_reserve_stack(struct thread *thread);
 
 /* Keeps its timer quiet for this much CPU time. */
 void thread_postpone(const struct thread *thread, int64_t time);

@@ -7,6 +7,8 @@
 
 #include "library/rule_x86.h"
 
+#define MAX_DEPTH 8192
+
 struct registers {
 	uint32_t known;
 	uint64_t values[REGISTER_COUNT + 1]; /* the last is for the CFA */

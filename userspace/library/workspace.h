@@ -5,9 +5,7 @@
 
 #include "library/system.h"
 
-#define MAX_DEPTH 8192
-
-typedef void workspace_job(void *context, uint64_t addresses[MAX_DEPTH]);
+typedef void workspace_job(void *context);
 
 /*
  * Runs the job on another stack, or returns false. Signals must be blocked. The thread

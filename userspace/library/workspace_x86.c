@@ -10,7 +10,6 @@
 struct workspace {
 	uint8_t guard[PAGE_BYTES];
 	uint8_t stack[128 * KIB];
-	uint64_t addresses[MAX_DEPTH];
 };
 
 static struct {
@@ -18,8 +17,7 @@ static struct {
 	struct workspace *workspace;
 } slots[MAX_WORKSPACES];
 
-__attribute__((visibility("hidden"))) void call_on_stack(void *context, uint64_t *addresses,
-							 workspace_job *job, void *top);
+__attribute__((visibility("hidden"))) void call_on_stack(void *context, workspace_job *job, void *top);
 
 __asm__(".pushsection .text\n"
 	".globl call_on_stack\n"
@@ -32,8 +30,8 @@ __asm__(".pushsection .text\n"
 	"	.cfi_offset %rbp, -16\n"
 	"	mov %rsp, %rbp\n"
 	"	.cfi_def_cfa_register %rbp\n"
-	"	mov %rcx, %rsp\n"
-	"	call *%rdx\n"
+	"	mov %rdx, %rsp\n"
+	"	call *%rsi\n"
 	"	leave\n"
 	"	.cfi_def_cfa %rsp, 8\n"
 	"	ret\n"
@@ -63,7 +61,7 @@ bool workspace_run(workspace_job *job, void *context)
 	if (i < MAX_WORKSPACES) {
 		workspace = slots[i].workspace = slots[i].workspace ? slots[i].workspace : create();
 		if (workspace)
-			call_on_stack(context, workspace->addresses, job,
+			call_on_stack(context, job,
 				      workspace->stack + sizeof(workspace->stack));
 		store(&slots[i].is_busy, false);
 	}

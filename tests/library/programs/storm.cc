@@ -24,17 +24,25 @@
 static char **plugins;
 static std::atomic<bool> is_over;
 
+/* rand has a lock, which a forked child could find held. */
+static int chance()
+{
+	static thread_local unsigned int seed = 1;
+
+	return rand_r(&seed);
+}
+
 static KEEP void allocate()
 {
 	std::vector<std::string> texts;
 
 	for (int i = 0; i < 200; i++)
-		texts.emplace_back(1 + rand() % (i % 50 ? 3000 : 300000), 'x');
+		texts.emplace_back(1 + chance() % (i % 50 ? 3000 : 300000), 'x');
 }
 
 static KEEP void load()
 {
-	void *library = dlopen(plugins[rand() % 2], RTLD_NOW);
+	void *library = dlopen(plugins[chance() % 2], RTLD_NOW);
 
 	CHECK(library);
 	((void (*)())dlsym(library, "enter"))();
@@ -61,7 +69,7 @@ static KEEP void throw_from(int depth)
 static KEEP void throw_and_catch()
 {
 	try {
-		throw_from(rand() % 20);
+		throw_from(chance() % 20);
 	} catch (const std::runtime_error &) {
 	}
 }
@@ -69,7 +77,7 @@ static KEEP void throw_and_catch()
 /* The child works long enough to be sampled now and then. */
 static KEEP void spawn()
 {
-	int status, kind = rand() % 8;
+	int status, kind = chance() % 8;
 	pid_t child = fork();
 
 	if (!child) {
@@ -96,12 +104,12 @@ static void *live_briefly(void *kind)
 
 static KEEP void churn()
 {
-	long kind = rand() % 3;
+	long kind = chance() % 3;
 	pthread_t thread;
 
 	CHECK(!pthread_create(&thread, nullptr, live_briefly, (void *)kind));
 	if (kind == 2) {
-		usleep(rand() % 500);
+		usleep(chance() % 500);
 		pthread_cancel(thread);
 	}
 	CHECK(!pthread_join(thread, nullptr));
