@@ -54,7 +54,7 @@ $(BUILD)/lib/ksampler/libksampler-preload.so: $(PROFILER_CORE) userspace/library
 # No distribution has a static libunwind that can go into a shared library, so it lies beside it.
 $(BUILD)/lib/ksampler/libunwind%.8: $(call profiler_objects,cfi_x86)
 	@mkdir -p $(@D)
-	install -m 755 "$$($(CC) $(LDFLAGS) -print-file-name=$(@F))" $@
+	install -m 755 "$$($(CC) $(LDFLAGS:-L%=-B%) -print-file-name=$(@F))" $@
 
 install-library: library
 	install -D -m 755 $(BUILD)/lib/$(PROFILER_SONAME) "$(DESTDIR)$(LIBDIR)/$(PROFILER_SONAME)"

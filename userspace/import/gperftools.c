@@ -33,7 +33,8 @@ static size_t word_bytes_of(struct stream *stream)
 
 	for (size_t word = 4; word <= 8; word += 4) {
 		struct cursor header = cursor_over(stream_bytes(stream), buffered);
-		uint64_t count = cursor_number(&header, word), length = cursor_number(&header, word);
+		uint64_t count = cursor_number(&header, word),
+			 length = cursor_number(&header, word);
 
 		if (!count && length == 3 && !cursor_number(&header, word) && !header.failed)
 			return word;
@@ -114,7 +115,8 @@ static void describe(struct facts *facts, uint64_t period)
 
 static bool is_too_large(struct stream *stream, const struct stat *status)
 {
-	return (uint64_t)status->st_size > MAX_BYTES || stream_fill(stream, MAX_BYTES + 1) > MAX_BYTES;
+	return (uint64_t)status->st_size > MAX_BYTES ||
+	       stream_fill(stream, MAX_BYTES + 1) > MAX_BYTES;
 }
 
 static struct error *explain_end(const char *name, enum record_result result, size_t offset)
@@ -141,9 +143,10 @@ struct error *gperftools_read(struct stream *stream, struct profile *profile,
 	if (fstat(stream->descriptor, &status) || !S_ISREG(status.st_mode))
 		memset(&status, 0, sizeof(status));
 	if (is_too_large(stream, &status))
-		return error_advise(error_create("%s is over the limit of %s for a gperftools profile",
-						 stream->name, text_bytes(MAX_BYTES).text),
-				    "profile for less time, or at a lower frequency");
+		return error_advise(
+			error_create("%s is over the limit of %s for a gperftools profile",
+				     stream->name, text_bytes(MAX_BYTES).text),
+			"profile for less time, or at a lower frequency");
 	bytes = stream_fill(stream, 0);
 	rest = cursor_over(stream_bytes(stream), bytes);
 	cursor_take(&rest, HEADER_WORDS - 2, word);

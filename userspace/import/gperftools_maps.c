@@ -106,7 +106,8 @@ static bool has_build_id(struct elf_file *file, const char *wanted)
 	return !strcmp(found, wanted);
 }
 
-static const char *doubt_vdso(const struct gperftools_maps *maps, const struct past_mapping *mapping)
+static const char *doubt_vdso(const struct gperftools_maps *maps,
+			      const struct past_mapping *mapping)
 {
 	struct elf_file file;
 
@@ -123,8 +124,8 @@ static const char *doubt_vdso(const struct gperftools_maps *maps, const struct p
 static const char *doubt_file(const struct gperftools_maps *maps, struct past_mapping *mapping)
 {
 	bool was_deleted = text_ends_with(mapping->path, DELETED);
-	AUTO_FREE char *path = memory_require(
-		strndup(mapping->path, strlen(mapping->path) - (was_deleted ? strlen(DELETED) : 0)));
+	AUTO_FREE char *path = memory_require(strndup(
+		mapping->path, strlen(mapping->path) - (was_deleted ? strlen(DELETED) : 0)));
 	AUTO_CLOSE int root = root_open(0);
 	struct stat status;
 	AUTO_CLOSE int descriptor = root_open_file(root, path, &status);
@@ -142,7 +143,8 @@ static const char *doubt_file(const struct gperftools_maps *maps, struct past_ma
 	    (maps->written_at && clock_from_timespec(status.st_mtim) > maps->written_at))
 		return "has changed since the profile was made";
 	if (status.st_ino != mapping->inode)
-		return "has changed since the profile was made, or is a copy that cannot be checked";
+		return "has changed since the profile was made, or is a copy that cannot be "
+		       "checked";
 	mapping->descriptor = dup(descriptor);
 	return NULL;
 }

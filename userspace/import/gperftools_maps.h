@@ -15,7 +15,8 @@ struct gperftools_maps {
 	ARRAY(struct past_mapping) mappings;
 };
 
-void gperftools_maps_parse(struct gperftools_maps *maps, struct cursor text, struct notes *warnings);
+void gperftools_maps_parse(struct gperftools_maps *maps, struct cursor text,
+			   struct notes *warnings);
 void gperftools_maps_deinit(struct gperftools_maps *maps);
 
 /* Call it for every stack. It looks at the files that the addresses are in. */

@@ -64,9 +64,10 @@ static void await_toggle(int number)
 		complain("signal %d is in use already: name another in CPUPROFILESIGNAL", number);
 		return;
 	}
-	sigaction(number,
-		  &(struct sigaction){ .sa_handler = on_toggle, .sa_flags = SA_RESTART | SA_ONSTACK },
-		  NULL);
+	sigaction(
+		number,
+		&(struct sigaction){ .sa_handler = on_toggle, .sa_flags = SA_RESTART | SA_ONSTACK },
+		NULL);
 	start_toggle_thread();
 }
 

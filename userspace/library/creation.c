@@ -43,8 +43,8 @@ static struct order *place_order(void *(*routine)(void *), void *argument)
 }
 
 int ksampler_create_thread(thread_creator *create, pthread_t *thread,
-				    const pthread_attr_t *attributes, void *(*routine)(void *),
-				    void *argument)
+			   const pthread_attr_t *attributes, void *(*routine)(void *),
+			   void *argument)
 {
 	struct order *order = sampler_is_on() && routine != own_thread_main ?
 				      place_order(routine, argument) :

@@ -72,8 +72,8 @@ static bool reach_file(void)
 
 	if (descriptor_check(&file))
 		return true;
-	if (!descriptor_keep(&file, file_open(names.path,
-					      O_WRONLY | (exists ? O_NONBLOCK : O_CREAT | O_TRUNC))))
+	if (!descriptor_keep(&file, file_open(names.path, O_WRONLY | (exists ? O_NONBLOCK :
+									       O_CREAT | O_TRUNC))))
 		return false;
 	if (exists && (file.device != before.device || file.inode != before.inode)) {
 		descriptor_close(&file);
@@ -104,8 +104,8 @@ static bool write_batch(uint64_t offset, size_t bytes)
 	if (!reach_file() || (file.is_regular && !make_room(offset, bytes)))
 		return false;
 	while (bytes) {
-		long written = syscall(file.is_regular ? SYS_pwrite64 : SYS_write, file.number, next,
-				       bytes, offset);
+		long written = syscall(file.is_regular ? SYS_pwrite64 : SYS_write, file.number,
+				       next, bytes, offset);
 
 		if (written < 0 && errno == EINTR)
 			continue;

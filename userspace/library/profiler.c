@@ -121,7 +121,8 @@ static void take_trace(void *context)
 {
 	struct trace *trace = context;
 
-	trace->count = walk_stack(&trace->registers, 0, trace->skip, trace->addresses, trace->count);
+	trace->count =
+		walk_stack(&trace->registers, 0, trace->skip, trace->addresses, trace->count);
 }
 
 int ProfilerGetStackTrace(void **result, int max_depth, int skip_count, const void *context)

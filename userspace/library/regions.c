@@ -77,9 +77,7 @@ static const char *keep_path(const char *path)
 	size_t bytes = strlen(path) + 1;
 	char *kept = known->paths + known->path_bytes;
 
-	for_each_region(region)
-		if (!strcmp(region->path, path))
-			return region->path;
+	for_each_region(region) if (!strcmp(region->path, path)) return region->path;
 	if (bytes > sizeof(known->paths) - known->path_bytes)
 		return NULL;
 	known->path_bytes += bytes;
@@ -97,7 +95,8 @@ static void take_in(struct region *seen, const struct region *first)
 {
 	struct region *same = NULL, *spare = NULL;
 
-	for_each_region(region) {
+	for_each_region(region)
+	{
 		if (region->start == seen->start && region->end == seen->end &&
 		    region->offset == seen->offset && are_of_one_file(region, seen) && !same &&
 		    (region->is_permanent || image_is_still_there(&region->image)))
@@ -145,7 +144,8 @@ static void scan(void)
 	int file;
 
 	/* A main thread that has exited shows no mappings. */
-	*put_text(put_number(put_text(known->text, "/proc/self/task/"), own_tid(), 10, 1), "/maps") = '\0';
+	*put_text(put_number(put_text(known->text, "/proc/self/task/"), own_tid(), 10, 1),
+		  "/maps") = '\0';
 	file = file_open(known->text, O_RDONLY);
 	/* /proc may be that of another pid namespace. */
 	if (file < 0)
@@ -181,7 +181,8 @@ static bool scan_if_affordable(void)
 
 static struct region *look_up(uint64_t address)
 {
-	for_each_region(region) {
+	for_each_region(region)
+	{
 		if (region->is_gone || !holds(region, address))
 			continue;
 		if (region->is_permanent || image_is_still_there(&region->image))

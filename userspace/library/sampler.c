@@ -16,8 +16,8 @@
 #define SHORTEST_INTERVAL     (10 * MILLISECOND)
 #define LONGEST_SCAN_INTERVAL (160 * MILLISECOND)
 #define SCAN_TIME_PER_THREAD  (100 * MICROSECOND)
-#define KEYS_WITHOUT_MALLOC 32 /* in glibc */
-#define NO_KEY ((pthread_key_t)-1)
+#define KEYS_WITHOUT_MALLOC   32 /* in glibc */
+#define NO_KEY		      ((pthread_key_t)-1)
 
 static struct sampling sampling;
 static pthread_key_t exit_key = NO_KEY;
@@ -122,9 +122,10 @@ static void sample(struct thread *thread, const ucontext_t *context)
 	store(&thread->passed_filter, passes);
 	if (!thread->stack && exit_key < KEYS_WITHOUT_MALLOC)
 		pthread_setspecific(exit_key, thread);
-	thread->depth = passes && thread_reserve_stack(thread) ?
-				walk_stack(&registers, WALK_FOR_PROFILE, 0, thread->stack, MAX_DEPTH) :
-				0;
+	thread->depth =
+		passes && thread_reserve_stack(thread) ?
+			walk_stack(&registers, WALK_FOR_PROFILE, 0, thread->stack, MAX_DEPTH) :
+			0;
 	/* The next sample will stand for this one's time too. */
 	if (passes && !thread->depth)
 		return;

@@ -46,7 +46,8 @@ static const char *start(const char *path, const struct ProfilerOptions *options
 	int number;
 
 	if (sampler_is_on())
-		return owner ? "the profiler is on already" : "ksampler record is using the profiler";
+		return owner ? "the profiler is on already" :
+			       "ksampler record is using the profiler";
 	if (cfi_failure())
 		return cfi_failure();
 	if (!sampling.signal)
@@ -88,16 +89,17 @@ static void report(struct profile_status status, struct coverage coverage)
 		complain("cannot write '%s': %s; it holds what was written before", status.path,
 			 strerror(status.failure));
 	else if (coverage.unseen > 100 * MILLISECOND + coverage.used / 20)
-		complain("'%s' lacks %.1f s of the %.1f s of CPU time used: threads had the timers' "
-			 "signal blocked or taken over, or were too short to be found",
-			 status.path, (double)coverage.unseen / SECOND,
-			 (double)coverage.used / SECOND);
+		complain(
+			"'%s' lacks %.1f s of the %.1f s of CPU time used: threads had the timers' "
+			"signal blocked or taken over, or were too short to be found",
+			status.path, (double)coverage.unseen / SECOND,
+			(double)coverage.used / SECOND);
 	/* gperftools' closing line, which scripts look for. */
 	if (status.bytes)
 		syscall(SYS_write, STDERR_FILENO, line,
 			(size_t)snprintf(line, sizeof(line),
-					 "PROFILE: interrupts/evictions/bytes = %" PRIu64 "/%" PRIu64
-					 "/%" PRIu64 "\n",
+					 "PROFILE: interrupts/evictions/bytes = %" PRIu64
+					 "/%" PRIu64 "/%" PRIu64 "\n",
 					 status.samples, status.evictions, status.bytes));
 }
 

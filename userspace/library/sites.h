@@ -21,7 +21,7 @@ struct checked_regions {
 
 enum site_result {
 	SITE_FOUND,
-	SITE_UNKNOWN,  /* it is in no known code */
+	SITE_UNKNOWN, /* it is in no known code */
 	SITE_PUT_OFF, /* it is new, and nothing is learnt while another thread forks */
 };
 

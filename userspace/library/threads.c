@@ -10,7 +10,7 @@
 #define MAX_THREADS  65536
 #define BUCKETS	     1024
 #define MAX_ROUTINES 256
-#define MAX_BEQUEST (100 * MILLISECOND)
+#define MAX_BEQUEST  (100 * MILLISECOND)
 
 /*
  * A thread can begin and end between two ticks. The next one with the same routine then carries
@@ -192,7 +192,8 @@ bool threads_start(int64_t period, int signal)
 		return false;
 	all->period = period;
 	all->signal = signal;
-	if (!own_thread_has_id(own_tid()) && (self = add(own_tid())) && !start_timer(self, now, now))
+	if (!own_thread_has_id(own_tid()) && (self = add(own_tid())) &&
+	    !start_timer(self, now, now))
 		return false;
 	threads_scan();
 	return true;

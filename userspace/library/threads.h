@@ -9,9 +9,9 @@
 #include "library/system.h"
 
 struct thread {
-	pid_t tid; /* 0 if the place is free */
-	int timer; /* -1 once the thread is on its way out */
-	int64_t counted_until; /* the CPU time that samples have accounted for */
+	pid_t tid;		  /* 0 if the place is free */
+	int timer;		  /* -1 once the thread is on its way out */
+	int64_t counted_until;	  /* the CPU time that samples have accounted for */
 	uint64_t running_periods; /* of wall time, which its next sample stands for */
 	bool passed_filter;
 	uint64_t *stack; /* its last sample's, with room for MAX_DEPTH; NULL before the first */

@@ -5,7 +5,7 @@
 #include "library/sites.h"
 
 #define MAX_GUESSED_FRAME_BYTES MIB
-#define UNKNOWN_ADDRESS 1
+#define UNKNOWN_ADDRESS		1
 
 struct walk {
 	struct registers registers;
@@ -117,7 +117,8 @@ size_t walk_stack(const struct registers *registers, unsigned int flags, size_t 
 		/* Such an address could be taken for one in a library that was here before. */
 		if (result == SITE_UNKNOWN) {
 			if (!count && !skip)
-				addresses[count++] = flags & WALK_FOR_PROFILE ? UNKNOWN_ADDRESS : ip;
+				addresses[count++] =
+					flags & WALK_FOR_PROFILE ? UNKNOWN_ADDRESS : ip;
 			break;
 		}
 		if (flags & WALK_FOR_PROFILE)

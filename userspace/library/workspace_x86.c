@@ -17,7 +17,8 @@ static struct {
 	struct workspace *workspace;
 } slots[MAX_WORKSPACES];
 
-__attribute__((visibility("hidden"))) void call_on_stack(void *context, workspace_job *job, void *top);
+__attribute__((visibility("hidden"))) void call_on_stack(void *context, workspace_job *job,
+							 void *top);
 
 __asm__(".pushsection .text\n"
 	".globl call_on_stack\n"
@@ -61,8 +62,7 @@ bool workspace_run(workspace_job *job, void *context)
 	if (i < MAX_WORKSPACES) {
 		workspace = slots[i].workspace = slots[i].workspace ? slots[i].workspace : create();
 		if (workspace)
-			call_on_stack(context, job,
-				      workspace->stack + sizeof(workspace->stack));
+			call_on_stack(context, job, workspace->stack + sizeof(workspace->stack));
 		store(&slots[i].is_busy, false);
 	}
 	errno = number;

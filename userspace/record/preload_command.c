@@ -12,7 +12,8 @@
 static void put_first(const char *variable, const char *item)
 {
 	const char *rest = getenv(variable);
-	AUTO_FREE char *list = rest && *rest ? string_format("%s:%s", item, rest) : string_copy(item);
+	AUTO_FREE char *list =
+		rest && *rest ? string_format("%s:%s", item, rest) : string_copy(item);
 
 	setenv(variable, list, true);
 }

@@ -169,7 +169,8 @@ static void accept_senders(struct preload_link *link)
 
 		if (descriptor < 0)
 			return;
-		getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+		getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer,
+			   &(socklen_t){ sizeof(peer) });
 		if (peer.pid > 0)
 			array_push(&link->senders,
 				   (struct preload_sender){ descriptor, peer.pid, clock_now() });

@@ -15,9 +15,9 @@
 #include "source/module_session.h"
 #include "source/perf_errors.h"
 
-#define STEP_TIME	(10 * MILLISECOND)
-#define FLUSH_INTERVAL	(200 * MILLISECOND)
-#define EXIT_TIME	(2 * SECOND)
+#define STEP_TIME      (10 * MILLISECOND)
+#define FLUSH_INTERVAL (200 * MILLISECOND)
+#define EXIT_TIME      (2 * SECOND)
 
 struct preload_run {
 	struct run_options *options;
@@ -132,7 +132,8 @@ static struct error *prepare(struct preload_run *run, const struct error *need)
 {
 	struct run_options *options = run->options;
 	struct error *error = preload_link_init(&run->link);
-	AUTO_FREE char *setting = preload_link_setting(&run->link, request_period(&options->request));
+	AUTO_FREE char *setting =
+		preload_link_setting(&run->link, request_period(&options->request));
 
 	if (!error)
 		error = preload_set_environment(setting);

@@ -127,7 +127,8 @@ static pthread_barrier_t barrier;
 
 static void *do_part(void *argument)
 {
-	double (*const parts[])(double) = { part0, part1, part2, part3, part4, part5, part6, part7 };
+	double (*const parts[])(
+		double) = { part0, part1, part2, part3, part4, part5, part6, part7 };
 	long number = (long)argument;
 
 	pthread_barrier_wait(&barrier);

@@ -120,7 +120,7 @@ static struct job {
 	void (*run)();
 	std::atomic<long> rounds;
 } jobs[] = {
-	{ "allocate", allocate }, { "load", load },   { "iterate", iterate },
+	{ "allocate", allocate },     { "load", load },	  { "iterate", iterate },
 	{ "throw", throw_and_catch }, { "spawn", spawn }, { "churn", churn },
 };
 
