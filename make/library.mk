@@ -17,9 +17,10 @@ profiler_objects = $(patsubst %,$(BUILD)/obj/userspace/library/%.o,$1)
 PROFILER_CORE := $(call profiler_objects,$(filter-out edition_% creation_% recorder_link, \
 	$(basename $(notdir $(wildcard userspace/library/*.c)))))
 
-# It runs in programs that have no sanitizer. Symbols are bound at load, never in a handler.
+# It runs in programs that have no sanitizer, and must load where the C library lacks glibc's
+# checked functions. Symbols are bound at load, never in a handler.
 $(BUILD)/obj/userspace/library/%.o: SANITIZERS := -fPIC -fvisibility=hidden -fno-lto -pthread \
-	-fasynchronous-unwind-tables
+	-fasynchronous-unwind-tables -Wp,-U_FORTIFY_SOURCE
 PROFILER_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -o $@ $(filter %.o,$^) -ldl \
 	-Wl,-soname,$(@F),-z,now,-z,nodelete,-z,defs,--build-id \
 	-Wl,--version-script=userspace/library/exports.map

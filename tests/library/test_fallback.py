@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 from inside import CARRIED
-from support import (KSAMPLER, SPLIT, WORKLOADS, Profile, info, ksampler, run, truth_of,
+from support import (KSAMPLER, ROOT, SPLIT, WORKLOADS, Profile, info, ksampler, run, truth_of,
                      wait_for_recording, wait_until)
 
 pytestmark = pytest.mark.skipif(os.path.exists("/dev/ksampler"), reason="the module is loaded")
@@ -66,6 +66,13 @@ def test_a_static_program_runs_and_is_said_to_be_unseen(client_with):
     assert "is statically linked, so the library cannot sample it" in said
 
 
+@pytest.mark.skipif(not shutil.which("musl-gcc"), reason="needs musl-tools")
+def test_a_program_built_on_musl_runs_and_is_said_to_be_unseen():
+    run("musl-gcc", "-O2", "-o", "split", ROOT / "tests/workloads/split.c")
+    result = record("./split", 0.01)
+    assert "cpu_seconds" in result.stdout and "is built on musl" in result.stderr
+
+
 def test_the_duration_ends_the_command():
     assert "the time is up" in record("-d", 0.3, SPLIT, 60).stderr
     assert info()["duration_seconds"] == pytest.approx(0.3, abs=0.25)
@@ -79,7 +86,7 @@ def test_the_command_outlives_a_recorder_that_is_killed(spawn):
     assert Profile.read().percent("main") > 90
 
 
-def test_what_a_stopped_recorder_misses_is_counted(spawn, habits):
+def test_what_a_stopped_recorder_misses_is_counted(spawn):
     script = f"read go; {SPLIT} 1.5 8000 16 & sleep 1.2; echo; wait"
     recorder = spawn(*FORBIDDEN, "sh", "-c", script)
     wait_for_recording()

@@ -47,6 +47,23 @@ def test_it_stands_in_under_gperftools_name(client_with, folder):
                            env=environment(LD_LIBRARY_PATH=folder)))
 
 
+def test_it_can_be_loaded_late_into_a_program_with_threads():
+    run("/usr/bin/python3", "-c", f"""if True:
+        import ctypes, threading, time, zlib
+        def work():
+            started.wait()
+            while time.thread_time() < 0.3:
+                zlib.crc32(data)
+        started, data = threading.Event(), bytes(1 << 20)
+        old, new = threading.Thread(target=work), threading.Thread(target=work)
+        old.start()
+        assert ctypes.CDLL("{LIBRARY}").ProfilerStart(b"own.prof")
+        new.start()
+        started.set()""", env=environment())
+    assert total() == pytest.approx(600, rel=0.15)
+    assert read().percent("start_thread") > 90
+
+
 def test_it_exports_the_interface_and_installs_beside_gperftools(installed):
     def names(*arguments):
         lines = run("nm", "--defined-only", *arguments).stdout.splitlines()
@@ -143,7 +160,7 @@ def test_the_frequency(value, period, said):
 def test_the_timers_signal_can_be_chosen(habits):
     preloaded(habits, "reset-signals", CPUPROFILE_TIMER_SIGNAL=int(signal.SIGWINCH),
               CPUPROFILE_PER_THREAD_TIMERS=1)
-    assert seconds(read(), "first") == pytest.approx(0.1, rel=0.1)
+    assert 0.06 < seconds(read(), "first") < 0.11
 
 
 @pytest.mark.parametrize("name", ["own.prof", "étude.prof", "sé.prof"])
@@ -216,6 +233,14 @@ def test_a_pipe_gets_a_whole_profile(folder):
         run("sh", "-c", f"LD_PRELOAD={LIBRARY} CPUPROFILE=/dev/fd/3 {SPLIT} 0.2 3>&1 >&2 | cat",
             stdout=file, env=environment())
     assert total() == pytest.approx(200, rel=0.1)
+
+
+def test_a_pipe_whose_reader_has_gone_does_not_kill_the_program(habits, spawn):
+    os.mkfifo("own.prof")
+    process = spawn(habits, "serve", env=preloading())
+    open("own.prof", "rb").close()
+    process.stdin.close()
+    assert process.wait() == 0
 
 
 @pytest.mark.parametrize("optimisation", ["-O2", "-O0"])

@@ -47,8 +47,10 @@ def test_a_thread_that_nothing_announces_is_found(habits):
     assert seconds(read(), "second") == pytest.approx(0.5, rel=0.05)
 
 
-def test_time_with_the_signal_blocked_is_reported(habits):
-    assert "lacks 0.3 s of the 0.4 s" in preloaded(habits, "masked").stderr
+def test_time_with_the_signal_blocked_is_reported_and_given_to_no_stack(habits):
+    assert "lacks 0.3 s of the 0.4 s" in preloaded(habits, "masked", 0.3).stderr
+    preloaded(habits, "masked", 0.1)
+    assert total() < 110
 
 
 def test_blocked_calls_are_not_interrupted(habits):
@@ -148,7 +150,8 @@ def test_the_program_ends_with_its_last_thread(habits):
 
 
 def test_a_long_fork_is_not_restarted_for_ever(habits):
-    attempts = truth_of(preloaded(habits, "large-fork"))
+    """The program plays an old kernel's part, and setarch gives that kernel's version."""
+    attempts = truth_of(preloaded("setarch", "--uname-2.6", habits, "large-fork"))
     assert attempts["by_libc"] == 1 and 2 <= attempts["raw"] <= 3
 
 

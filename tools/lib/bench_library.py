@@ -36,7 +36,7 @@ def under(library: str, command: tuple[str, ...], **variables: str) -> tuple[str
 
 def start_and_exit(library: str) -> float:
     """By CPU time, since the guest's clock leaps while it waits for the host's files."""
-    times = []
+    times: list[float] = []
     for _ in range(9):
         usage = os.wait4(os.posix_spawn("/bin/true", ["true"], {"LD_PRELOAD": library}), 0)[2]
         times.append(1e9 * (usage.ru_utime + usage.ru_stime))

@@ -140,6 +140,8 @@ struct error *gperftools_read(struct stream *stream, struct profile *profile,
 	struct record record;
 	struct error *error;
 
+	if (!word)
+		return error_create("%s is not a gperftools profile", stream->name);
 	if (fstat(stream->descriptor, &status) || !S_ISREG(status.st_mode))
 		memset(&status, 0, sizeof(status));
 	if (is_too_large(stream, &status))

@@ -55,8 +55,8 @@ void gperftools_maps_parse(struct gperftools_maps *maps, struct cursor text, str
 
 	for (const uint8_t *end; text.left && (end = memchr(text.next, '\n', text.left));) {
 		size_t length = end - text.next;
-		AUTO_FREE char *line = memory_require(
-			strndup(cursor_take(&text, length + 1, 1), MIN(length, 2 * PATH_MAX)));
+		AUTO_FREE char *line = memory_require(strndup(cursor_take(&text, length + 1, 1),
+							      MIN(length, 2 * (size_t)PATH_MAX)));
 		struct past_mapping mapping = { .descriptor = -1 };
 
 		if (last && text_starts_with(line, BUILD_ID_LINE))

@@ -2,7 +2,6 @@
 #include "library/blocked.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "library/descriptor.h"
@@ -23,8 +22,8 @@ static bool parse_call(const char *text, struct registers *registers)
 	if (!sp)
 		return false;
 	registers->known = BIT(SP) | BIT(IP);
-	registers->values[SP] = strtoull(sp, NULL, 16);
-	registers->values[IP] = strtoull(ip, NULL, 16);
+	registers->values[SP] = number_in(sp + strlen(" 0x"), 16);
+	registers->values[IP] = number_in(ip + strlen(" 0x"), 16);
 	return true;
 }
 

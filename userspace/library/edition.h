@@ -5,7 +5,9 @@
 
 #include "library/system.h"
 
-/* Loads libunwind. Returns true if it has also begun to sample, and CPUPROFILE is to be ignored. */
-bool edition_begin(void);
+typedef void fork_handler(void);
+
+/* Registers the handlers, and loads libunwind. Returns whether CPUPROFILE is to be heeded. */
+bool edition_begin(fork_handler *before, fork_handler *in_parent, fork_handler *in_child);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 
@@ -23,7 +22,7 @@ static bool only_ours_are_left(void)
 {
 	char stat[512];
 	const char *field;
-	long ours = 0;
+	uint64_t ours = 0;
 
 	file_read_small("/proc/self/stat", stat, sizeof(stat));
 	field = strrchr(stat, ')');
@@ -33,7 +32,7 @@ static bool only_ours_are_left(void)
 		field = strchr(field + 1, ' ');
 	for (size_t i = 0; i < OWN_THREAD_COUNT; i++)
 		ours += load(&threads[i].tid) != 0;
-	return field && strtol(field, NULL, 10) <= ours + 1;
+	return field && number_in(field + 1, 10) <= ours + 1;
 }
 
 /* When the last thread returns, the C library calls exit. */

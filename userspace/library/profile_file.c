@@ -97,6 +97,15 @@ static bool make_room(uint64_t offset, size_t bytes)
 	       (errno != ENOSPC && errno != EDQUOT);
 }
 
+/* It is pending, and would kill the program. */
+static void drop_pipe_signal(void)
+{
+	uint64_t set = UINT64_C(1) << (SIGPIPE - 1);
+
+	syscall(SYS_rt_sigtimedwait, &set, NULL, &(struct timespec){ 0, 0 }, sizeof(set));
+	errno = EPIPE;
+}
+
 static bool write_batch(uint64_t offset, size_t bytes)
 {
 	const char *next = (const char *)buffers->batch;
@@ -109,6 +118,8 @@ static bool write_batch(uint64_t offset, size_t bytes)
 
 		if (written < 0 && errno == EINTR)
 			continue;
+		if (written < 0 && errno == EPIPE)
+			drop_pipe_signal();
 		if (written <= 0)
 			return false;
 		next += written;
@@ -237,6 +248,8 @@ bool profile_file_open(const char *path, int64_t sampling_period, const char *st
 		return false;
 	/* By the name given: the folders above may be closed to this user. */
 	exists = descriptor_keep(&file, file_open(path, O_WRONLY | O_CREAT | O_TRUNC));
+	if (!file.is_regular)
+		*names.stem = '\0';
 	if (exists && flush())
 		return true;
 	errno = exists ? status.failure : errno;

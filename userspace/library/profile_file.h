@@ -21,7 +21,7 @@ struct profile_status {
 
 /*
  * Replaces the file. A forked child goes on in STEM_PID, followed by the suffix; or with no stem,
- * not at all. Sets errno on failure.
+ * or from a pipe or device, not at all. Sets errno on failure.
  */
 bool profile_file_open(const char *path, int64_t period, const char *stem, const char *suffix);
 

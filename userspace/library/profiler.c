@@ -36,8 +36,7 @@ static void initialise(void)
 	int number = errno;
 
 	own_pid = getpid();
-	pthread_atfork(sampler_before_fork, sampler_in_parent, in_child);
-	if (!edition_begin())
+	if (edition_begin(sampler_before_fork, sampler_in_parent, in_child))
 		automatic_begin();
 	errno = number;
 }

@@ -120,15 +120,14 @@ bool recorder_link_begin(void)
 {
 	const char *setting = secure_getenv(WIRE_VARIABLE);
 	struct sampling sampling = { .output = &output, .signal = SIGNAL };
-	char *name;
 
 	if (!setting)
 		return false;
-	sampling.period = strtoll(setting, &name, 10);
-	if (sampling.period <= 0 || strlen(name) != 2 * (size_t)(1 + WIRE_WORD_BYTES))
+	sampling.period = take_number(&setting, 10);
+	if (sampling.period <= 0 || strlen(setting) != WIRE_WORD_BYTES + 1 + WIRE_WORD_BYTES)
 		return false;
-	memcpy(address.sun_path + 1, name + 1, WIRE_WORD_BYTES);
-	memcpy(hello.key, name + 2 + WIRE_WORD_BYTES, WIRE_WORD_BYTES);
+	memcpy(address.sun_path + 1, setting, WIRE_WORD_BYTES);
+	memcpy(hello.key, setting + WIRE_WORD_BYTES + 1, WIRE_WORD_BYTES);
 
 	WITH_SIGNALS_BLOCKED;
 	if (cfi_failure())

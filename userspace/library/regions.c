@@ -41,20 +41,6 @@ static bool are_of_one_file(const struct region *one, const struct region *other
 	       one->device_minor == other->device_minor;
 }
 
-/* Moves past the number, and the character that ends it. */
-static uint64_t take_number(const char **text, unsigned int base)
-{
-	uint64_t number = 0;
-	char digit;
-
-	while (((digit = **text) >= '0' && digit <= '9') || (digit >= 'a' && digit <= 'f')) {
-		number = number * base + (digit <= '9' ? digit - '0' : digit - 'a' + 10);
-		++*text;
-	}
-	*text += digit != '\0';
-	return number;
-}
-
 /* "7f3c1a226000-7f3c1a37b000 r-xp 00026000 fe:01 1835082    /usr/lib/libc.so.6" */
 static bool parse_line(const char *line, struct region *region, bool *is_executable)
 {

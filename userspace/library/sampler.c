@@ -23,6 +23,7 @@ static struct sampling sampling;
 static pthread_key_t exit_key = NO_KEY;
 static struct sigaction action_before;
 static bool has_signal;
+static bool signals_restart_fork; /* the kernel gives one up if a signal has come by its end */
 static bool is_on;
 static int visitors; /* threads that found it on, and are still at work in here */
 
@@ -106,10 +107,26 @@ static void count(struct thread *thread, uint64_t periods)
 		sampling.output->add(thread->stack, thread->depth, periods);
 }
 
-/* No signal will come for the time since its last sample, which is the nearest that there is. */
-static void count_last_moments(struct thread *thread)
+static void on_signal(int number, siginfo_t *info, void *context);
+
+static bool handler_is_ours(void)
 {
-	if (thread->depth)
+	struct sigaction current;
+
+	return has_signal && !sigaction(sampling.signal, NULL, &current) &&
+	       current.sa_sigaction == on_signal;
+}
+
+/*
+ * No signal will come for the time since its last sample, which is the nearest that there is;
+ * unless signals have not been reaching it. own_mask is the calling thread's, as the program has
+ * it.
+ */
+static void count_last_moments(struct thread *thread, const sigset_t *own_mask)
+{
+	if (thread->depth && handler_is_ours() &&
+	    !(thread->tid == own_tid() ? sigismember(own_mask, sampling.signal) :
+					 thread_has_signal_blocked(thread)))
 		count(thread, thread_take_last_periods(thread));
 }
 
@@ -130,7 +147,7 @@ static void sample(struct thread *thread, const ucontext_t *context)
 	if (passes && !thread->depth)
 		return;
 	periods = thread_take_periods(thread);
-	/* Older kernels give a fork up if a signal has come by its end, as one always may have. */
+	/* A fork that takes longer than a period, and that no fork handler saw coming. */
 	if (code_restarts_fork(context))
 		thread_postpone(thread, 2 * (int64_t)(periods + 1) * sampling.period);
 	count(thread, periods);
@@ -175,10 +192,7 @@ static bool take_signal(void)
 /* Ignoring a signal drops it where it is pending, which it would else kill the program from. */
 static void give_signal_back(void)
 {
-	struct sigaction current;
-
-	if (has_signal && !sigaction(sampling.signal, NULL, &current) &&
-	    current.sa_sigaction == on_signal) {
+	if (handler_is_ours()) {
 		sigaction(sampling.signal, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL);
 		sigaction(sampling.signal, &action_before, NULL);
 	}
@@ -218,6 +232,7 @@ static void on_thread_exit(void *value)
 bool sampler_start(const struct sampling *wanted)
 {
 	sampling = *wanted;
+	signals_restart_fork = kernel_is_before(4, 19);
 	if (exit_key == NO_KEY && pthread_key_create(&exit_key, on_thread_exit))
 		exit_key = NO_KEY;
 	if (take_signal() && begin())
@@ -226,7 +241,7 @@ bool sampler_start(const struct sampling *wanted)
 	return false;
 }
 
-struct coverage sampler_stop(void)
+struct coverage sampler_stop(const sigset_t *own_mask)
 {
 	struct coverage coverage;
 
@@ -235,7 +250,7 @@ struct coverage sampler_stop(void)
 	for (int left; (left = load(&visitors));)
 		word_wait(&visitors, left, 100 * MICROSECOND);
 	for (struct thread *thread = NULL; (thread = threads_next(thread));)
-		count_last_moments(thread);
+		count_last_moments(thread, own_mask);
 	end(true);
 	coverage.used = time_read(CLOCK_PROCESS_CPUTIME_ID) - run.start_cpu_time - run.own_cpu_time;
 	coverage.unseen = coverage.used - (int64_t)run.periods_seen * sampling.period;
@@ -271,7 +286,7 @@ void sampler_leave_thread(void)
 		return;
 	thread = threads_self();
 	if (thread) {
-		count_last_moments(thread);
+		count_last_moments(thread, &saved_mask);
 		threads_leave(thread);
 	}
 	end_visit();
@@ -290,7 +305,7 @@ static bool mask_signal(int how, int number)
 
 void sampler_before_fork(void)
 {
-	int number = sampler_is_on() ? sampling.signal : 0;
+	int number = sampler_is_on() && signals_restart_fork ? sampling.signal : 0;
 
 	signal_blocked_for_fork = number && !mask_signal(SIG_BLOCK, number) ? number : 0;
 	sites_before_fork();

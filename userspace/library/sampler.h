@@ -24,8 +24,8 @@ struct coverage {
 	int64_t unseen; /* the part that no sample stands for */
 };
 
-/* Once it returns the output is no longer called. */
-struct coverage sampler_stop(void);
+/* Once it returns the output is no longer called. own_mask is what signals_block returned. */
+struct coverage sampler_stop(const sigset_t *own_mask);
 
 bool sampler_is_on(void);
 

@@ -113,7 +113,7 @@ bool session_stop(void)
 	lock_take(&control);
 	was_on = session_is_on();
 	if (was_on) {
-		struct coverage coverage = sampler_stop();
+		struct coverage coverage = sampler_stop(&saved_mask);
 
 		report(profile_file_close(), coverage);
 		owner = 0;

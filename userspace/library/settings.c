@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define DEFAULT_FREQUENCY 100
 #define MAX_FREQUENCY	  4000
@@ -12,13 +13,13 @@
 static long read_number(const char *variable)
 {
 	const char *text = secure_getenv(variable);
-	char *end;
 	long number;
 
 	if (!text || !*text)
 		return 0;
-	number = strtol(text, &end, 10);
-	return number > 0 && !*end ? number : -1;
+	number = strnlen(text, 10) < 10 && !text[strspn(text, "0123456789")] ? number_in(text, 10) :
+									       0;
+	return number ? number : -1;
 }
 
 int settings_signal(const char *variable)

@@ -8,6 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
+
+#define DIGITS "0123456789abcdef"
 
 enum { FREE, HELD, AWAITED };
 
@@ -16,6 +19,15 @@ int64_t time_read(clockid_t clock)
 	struct timespec time;
 
 	return clock_gettime(clock, &time) ? -1 : time.tv_sec * SECOND + time.tv_nsec;
+}
+
+bool kernel_is_before(unsigned int major, unsigned int minor)
+{
+	struct utsname system;
+	const char *release = uname(&system) ? "" : system.release;
+	uint64_t first = take_number(&release, 10);
+
+	return first < major || (first == major && take_number(&release, 10) < minor);
 }
 
 void *pages_create(size_t bytes)
@@ -102,8 +114,18 @@ char *put_number(char *end, uint64_t number, unsigned int base, int least_digits
 	int count = 0;
 
 	for (; number || count < least_digits; number /= base)
-		digits[count++] = "0123456789abcdef"[number % base];
+		digits[count++] = DIGITS[number % base];
 	while (count)
 		*end++ = digits[--count];
 	return end;
+}
+
+uint64_t take_number(const char **text, unsigned int base)
+{
+	uint64_t number = 0;
+
+	for (const char *digit; (digit = memchr(DIGITS, **text, base)); ++*text)
+		number = number * base + (digit - DIGITS);
+	*text += **text != '\0';
+	return number;
 }

@@ -48,6 +48,8 @@ static inline pid_t own_tid(void)
 	return syscall(SYS_gettid);
 }
 
+bool kernel_is_before(unsigned int major, unsigned int minor);
+
 /* Zeroed pages, which cost nothing until they are touched; or NULL. */
 void *pages_create(size_t bytes);
 void pages_destroy(void *pages, size_t bytes);
@@ -80,5 +82,13 @@ void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Both return the new end, and add no NUL. base is 10 or 16. */
 char *put_text(char *end, const char *text);
 char *put_number(char *end, uint64_t number, unsigned int base, int least_digits);
+
+/* Moves past the number, and past the character that ends it. With no digits it is 0. */
+uint64_t take_number(const char **text, unsigned int base);
+
+static inline uint64_t number_in(const char *text, unsigned int base)
+{
+	return take_number(&text, base);
+}
 
 #endif

@@ -2,6 +2,7 @@
 #include "library/threads.h"
 
 #include <dirent.h>
+#include <string.h>
 
 #include "library/descriptor.h"
 #include "library/own_thread.h"
@@ -129,15 +130,6 @@ static bool meet(pid_t tid)
 	return start_timer(thread, all->scans > 1 ? 0 : now, now);
 }
 
-static pid_t tid_in(const char *name)
-{
-	pid_t tid = 0;
-
-	while (*name >= '0' && *name <= '9')
-		tid = 10 * tid + *name++ - '0';
-	return tid;
-}
-
 struct scan_result threads_scan(void)
 {
 	int folder = file_open("/proc/self/task", O_RDONLY | O_DIRECTORY);
@@ -152,8 +144,8 @@ struct scan_result threads_scan(void)
 		lock_take(&all->lock);
 		for (long at = 0; at < bytes; at += entry->d_reclen) {
 			entry = (const void *)((const char *)all->entries + at);
-			if (tid_in(entry->d_name))
-				result.strangers += meet(tid_in(entry->d_name));
+			if (*entry->d_name != '.')
+				result.strangers += meet(number_in(entry->d_name, 10));
 		}
 		lock_release(&all->lock);
 	}
@@ -301,4 +293,16 @@ uint64_t thread_take_periods(struct thread *thread)
 uint64_t thread_take_last_periods(struct thread *thread)
 {
 	return was_kept_from_us(uncounted_time(thread)) ? 0 : thread_take_periods(thread);
+}
+
+bool thread_has_signal_blocked(const struct thread *thread)
+{
+	char path[64], status[4096];
+	const char *line;
+
+	*put_text(put_number(put_text(path, "/proc/self/task/"), thread->tid, 10, 1), "/status") =
+		'\0';
+	file_read_small(path, status, sizeof(status));
+	line = strstr(status, "\nSigBlk:");
+	return line && number_in(line + strlen("\nSigBlk:\t"), 16) >> (all->signal - 1) & 1;
 }

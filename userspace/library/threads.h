@@ -54,6 +54,8 @@ uint64_t thread_take_periods(struct thread *thread);
 /* The same, at its end; but 0 if they are so many that it must have had the signal blocked. */
 uint64_t thread_take_last_periods(struct thread *thread);
 
+bool thread_has_signal_blocked(const struct thread *thread);
+
 /* Returns false if there is no memory for its stack. */
 bool thread_reserve_stack(struct thread *thread);
 

@@ -60,6 +60,14 @@ static char *find_program(const char *name)
 	return NULL;
 }
 
+static bool is_built_on_musl(struct elf_file *file)
+{
+	const Elf_Data *loader =
+		elf_file_segment_data(file, elf_file_segment(file, PT_INTERP), ELF_T_BYTE);
+
+	return loader && memmem(loader->d_buf, loader->d_size, "ld-musl", strlen("ld-musl"));
+}
+
 static const char *obstacle_in(int descriptor, const struct stat *status)
 {
 	const char *obstacle = NULL;
@@ -74,6 +82,8 @@ static const char *obstacle_in(int descriptor, const struct stat *status)
 		obstacle = "statically linked";
 	else if (file.header.e_ident[EI_CLASS] != ELFCLASS64)
 		obstacle = "a 32-bit program";
+	else if (is_built_on_musl(&file))
+		obstacle = "built on musl";
 	elf_file_deinit(&file);
 	return obstacle;
 }

@@ -77,7 +77,7 @@ static void masked(void)
 	sigfillset(&all);
 	first(0.1);
 	sigprocmask(SIG_BLOCK, &all, NULL);
-	second(0.3);
+	second(atof(arguments[0]));
 }
 
 static void *work_for_long(void *argument)
