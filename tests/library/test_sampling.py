@@ -155,6 +155,10 @@ def test_a_long_fork_is_not_restarted_for_ever(habits):
     assert attempts["by_libc"] == 1 and 2 <= attempts["raw"] <= 3
 
 
+def test_a_wait_that_an_old_kernels_tick_ends_goes_on_unless_the_program_has_a_signal_too(habits):
+    preloaded(habits, "ticked-wait")
+
+
 @pytest.fixture(scope="module")
 def storm(built, plugins_with):
     return compile_to(built / "storm", "storm.cc"), *plugins_with(0)

@@ -4,9 +4,8 @@
 #include "library/call_x86.h"
 #include "library/peek.h"
 
-#define ENDBR64	   "\xf3\x0f\x1e\xfa"
-#define SYSCALL	   "\x0f\x05"
-#define SYS_CLONE3 435
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define SYSCALL "\x0f\x05"
 
 /* Moves past the bytes if they are there. */
 #define take(code, bytes) \
@@ -62,14 +61,4 @@ int32_t code_frame_bytes(uint64_t function)
 	else if (take(&next, "\x48\x81\xec"))
 		memcpy(&room, next, sizeof(room));
 	return room < 0 || room > INT32_MAX - pushed ? -1 : pushed + room;
-}
-
-bool code_restarts_fork(const ucontext_t *context)
-{
-	const greg_t *registers = context->uc_mcontext.gregs;
-	greg_t call = registers[REG_RAX];
-
-	/* The syscall instruction left the address of the next in cx, and ip has been put back. */
-	return registers[REG_RCX] == registers[REG_RIP] + 2 &&
-	       (call == SYS_clone || call == SYS_fork || call == SYS_CLONE3);
 }

@@ -3,8 +3,6 @@
 #ifndef KSAMPLER_LIBRARY_CODE_X86_H
 #define KSAMPLER_LIBRARY_CODE_X86_H
 
-#include <ucontext.h>
-
 #include "library/system.h"
 
 /* Whether a call ends here, as it does at every return address. */
@@ -15,8 +13,5 @@ bool code_is_frameless(uint64_t address);
 
 /* bp - sp in the body of a function with a plain prologue; or -1. */
 int32_t code_frame_bytes(uint64_t function);
-
-/* Whether the signal has made the kernel give up a fork, which will now be tried again. */
-bool code_restarts_fork(const ucontext_t *context);
 
 #endif

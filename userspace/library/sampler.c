@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "library/blocked.h"
-#include "library/code_x86.h"
 #include "library/own_thread.h"
 #include "library/sites.h"
+#include "library/system_call_x86.h"
 #include "library/threads.h"
 #include "library/walk_x86.h"
 #include "library/workspace.h"
@@ -39,7 +39,7 @@ static __thread __attribute__((tls_model("initial-exec"))) int signal_blocked_fo
 
 struct interruption {
 	const siginfo_t *info;
-	const ucontext_t *context;
+	ucontext_t *context;
 };
 
 static bool visit(void)
@@ -148,8 +148,10 @@ static void sample(struct thread *thread, const ucontext_t *context)
 		return;
 	periods = thread_take_periods(thread);
 	/* A fork that takes longer than a period, and that no fork handler saw coming. */
-	if (code_restarts_fork(context))
-		thread_postpone(thread, 2 * (int64_t)(periods + 1) * sampling.period);
+	thread->fork_periods =
+		system_call_is_fork(context) ? thread->fork_periods + periods + 1 : 0;
+	if (thread->fork_periods)
+		thread_postpone(thread, 2 * (int64_t)thread->fork_periods * sampling.period);
 	count(thread, periods);
 }
 
@@ -165,6 +167,8 @@ static void handle(void *context)
 		thread_postpone(thread, INT64_MAX / 2);
 	else if (thread)
 		sample(thread, interruption->context);
+	if (thread)
+		system_call_resume_wait(interruption->context, sampling.signal);
 	if (!sampling.has_thread && !exchange(&run.is_in_upkeep, true)) {
 		keep_up(time_now());
 		store(&run.is_in_upkeep, false);

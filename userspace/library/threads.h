@@ -13,6 +13,7 @@ struct thread {
 	int timer;		  /* -1 once the thread is on its way out */
 	int64_t counted_until;	  /* the CPU time that samples have accounted for */
 	uint64_t running_periods; /* of wall time, which its next sample stands for */
+	uint64_t fork_periods;	  /* spent on a fork that signals keep restarting */
 	bool passed_filter;
 	uint64_t *stack; /* its last sample's, with room for MAX_DEPTH; NULL before the first */
 	size_t depth;

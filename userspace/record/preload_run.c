@@ -15,7 +15,7 @@
 #include "source/module_session.h"
 #include "source/perf_errors.h"
 
-#define STEP_TIME      (10 * MILLISECOND)
+#define STEP_TIME      (20 * MILLISECOND)
 #define FLUSH_INTERVAL (200 * MILLISECOND)
 #define EXIT_TIME      (2 * SECOND)
 

@@ -342,6 +342,7 @@ static void fork_slowly(int number, siginfo_t *info, void *context)
 	CHECK(++fork_attempts < 20);
 	second(0.03);
 	sigpending(&pending);
+	caller->uc_mcontext.gregs[REG_RCX] = -1;
 	if (sigismember(&pending, SIGPROF) && !sigismember(&caller->uc_sigmask, SIGPROF))
 		caller->uc_mcontext.gregs[REG_RIP] -= 2;
 	else
@@ -376,6 +377,39 @@ static void large_fork(void)
 	printf("raw %d\n", fork_attempts);
 }
 
+static volatile int wait_attempts, is_also_signalled;
+
+/* An older kernel's poll, during which the tick comes: the first time, it ends with EINTR. */
+static void wait_slowly(int number, siginfo_t *info, void *context)
+{
+	sigset_t pending;
+
+	while (!wait_attempts && !sigpending(&pending) && !sigismember(&pending, SIGPROF))
+		second(0.002);
+	if (is_also_signalled)
+		raise(SIGWINCH);
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] = wait_attempts++ ? 0 : -EINTR;
+}
+
+static void take_note(int number)
+{
+	sink++;
+}
+
+static void ticked_wait(void)
+{
+	struct sigaction action = { .sa_sigaction = wait_slowly, .sa_flags = SA_SIGINFO };
+
+	sigfillset(&action.sa_mask);
+	sigaction(SIGSYS, &action, NULL);
+	signal(SIGWINCH, take_note);
+	filter_calls(SYS_poll, SYS_poll, SECCOMP_RET_TRAP);
+	CHECK(!poll(NULL, 0, 1000) && wait_attempts == 2);
+	wait_attempts = 0;
+	is_also_signalled = 1;
+	CHECK(poll(NULL, 0, 1000) < 0 && errno == EINTR && wait_attempts == 1);
+}
+
 /* Runs a command as an older container would. */
 static void without_copying(void)
 {
@@ -403,6 +437,7 @@ int main(int argc, char **argv)
 		{ "serve", serve },
 		{ "reset-signals", reset_signals },
 		{ "large-fork", large_fork },
+		{ "ticked-wait", ticked_wait },
 		{ "without-copying", without_copying },
 		{ NULL, NULL },
 	};

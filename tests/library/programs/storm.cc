@@ -44,6 +44,8 @@ static KEEP void load()
 {
 	void *library = dlopen(plugins[chance() % 2], RTLD_NOW);
 
+	if (!library)
+		fprintf(stderr, "%s\n", dlerror());
 	CHECK(library);
 	((void (*)())dlsym(library, "enter"))();
 	dlclose(library);
