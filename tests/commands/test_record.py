@@ -1,6 +1,5 @@
 """record's files, messages and exit status, and what it does with bad input."""
 import os
-import pathlib
 import pty
 import resource
 import select
