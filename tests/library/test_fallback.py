@@ -1,5 +1,6 @@
 """record, where neither the module nor perf_event is to be had."""
 import os
+import pathlib
 import shutil
 import signal
 import socket
@@ -64,6 +65,7 @@ def test_programs_that_sigprof_would_kill_and_that_must_have_one_thread(habits):
 def test_a_static_program_runs_and_is_said_to_be_unseen(client_with):
     said = record(client_with("static"), "plain").stderr
     assert "is statically linked, so the library cannot sample it" in said
+    assert "missed 0.3 s of the 0.3 s" in said
 
 
 @pytest.mark.skipif(not shutil.which("musl-gcc"), reason="needs musl-tools")
@@ -87,15 +89,19 @@ def test_the_command_outlives_a_recorder_that_is_killed(spawn):
 
 
 def test_what_a_stopped_recorder_misses_is_counted(spawn):
-    script = f"read go; {SPLIT} 1.5 8000 16 & sleep 1.2; echo; wait"
-    recorder = spawn(*FORBIDDEN, "sh", "-c", script)
-    wait_for_recording()
+    def seconds_used():
+        return int(pathlib.Path(f"/proc/{pid}/stat").read_text().split()[13]) / 100
+
+    recorder = spawn(*FORBIDDEN, "sh", "-c", f"echo $$; read go; exec {SPLIT} 60 8000 16")
+    pid = int(recorder.stdout.readline())
     recorder.send_signal(signal.SIGSTOP)
     print(file=recorder.stdin, flush=True)
-    recorder.stdout.readline()
+    wait_until(lambda: seconds_used() > 1.2)
     recorder.send_signal(signal.SIGCONT)
-    assert recorder.wait() == 0
-    assert info()["lost"] > 0
+    try:
+        wait_until(lambda: os.path.exists("ksampler.data") and info()["lost"] > 0, seconds=30)
+    finally:
+        os.kill(pid, signal.SIGKILL)
 
 
 def test_the_recorder_drops_a_sender_without_the_key_or_with_nonsense(spawn):

@@ -68,19 +68,25 @@ struct error *preload_find_need(const struct request *request)
 	return need;
 }
 
+/* With that of the children that it waited for; 0 until it has ended. */
+static uint64_t cpu_time_of(const struct child *child)
+{
+	struct timeval used;
+
+	timeradd(&child->usage.ru_utime, &child->usage.ru_stime, &used);
+	return used.tv_sec * SECOND + used.tv_usec * MICROSECOND;
+}
+
 static void flush(struct preload_run *run)
 {
 	struct recorder *recorder = &run->recorder;
 	uint64_t *numbers = recorder->profile.facts.numbers;
-	const struct rusage *usage = &run->child.usage;
-	struct timeval used;
 	struct proc_status self;
 
 	jit_frames_catch_up(&recorder->pipeline.user.jit, numbers[FACT_FINISHED]);
-	timeradd(&usage->ru_utime, &usage->ru_stime, &used);
 	numbers[FACT_DURATION] = clock_now() - recorder->pipeline.start_time;
 	numbers[FACT_LOST] = run->link.lost;
-	numbers[FACT_TARGET_CPU_TIME] = used.tv_sec * SECOND + used.tv_usec * MICROSECOND;
+	numbers[FACT_TARGET_CPU_TIME] = cpu_time_of(&run->child);
 	numbers[FACT_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	if (proc_read_status(getpid(), &self))
 		numbers[FACT_RECORDER_MEMORY] = self.peak_memory;
@@ -181,6 +187,19 @@ static void step(struct preload_run *run)
 	}
 }
 
+static void note_unseen_time(struct preload_run *run)
+{
+	double used = clock_seconds(cpu_time_of(&run->child));
+	double unseen = used - run->recorder.summary.weight / run->options->request.frequency;
+
+	if (unseen > 0.1 + used / 10 && !run->link.lost)
+		notes_add(&run->recorder.profile.facts.notes,
+			  "the library missed %.1f s of the %.1f s of CPU time: it was in programs "
+			  "that it cannot enter, that block or handle SIGURG as Go's do, or that "
+			  "were very short",
+			  unseen, used);
+}
+
 static void sample_until_the_end(struct preload_run *run)
 {
 	struct recorder *recorder = &run->recorder;
@@ -194,6 +213,7 @@ static void sample_until_the_end(struct preload_run *run)
 		step(run);
 	} while (!is_over && !recorder->write_failure);
 	recorder->profile.facts.numbers[FACT_FINISHED] = true;
+	note_unseen_time(run);
 	flush(run);
 	blame_settle(&recorder->summary.blame);
 	preload_link_deinit(&run->link);
