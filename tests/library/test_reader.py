@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from inside import LIBRARY, PEER, compile_to, needs_peer, parse, preloaded, read, total
-from support import KSAMPLER, SPLIT, ksampler
+from support import KSAMPLER, SPLIT, info, ksampler, run
 
 WRITERS = pytest.mark.parametrize("writer", [LIBRARY, pytest.param(PEER, marks=needs_peer)],
                                   ids=["ours", "gperftools"])
@@ -81,6 +81,26 @@ def test_a_copy_of_the_same_build_is_named(folder):
     preloaded(shutil.copy(SPLIT, folder / "program"), 0.1)
     os.rename(shutil.copy(SPLIT, "copy"), "program")
     assert read().percent("main") > 90
+
+
+@WRITERS
+def test_symfs_finds_a_binary_that_has_gone(folder, writer):
+    preloaded(shutil.copy(SPLIT, folder / "program"), 0.1, LD_PRELOAD=writer)
+    os.renames("program", f"root{folder}/program")
+    assert "main;descend" in ksampler("collapse", "--symfs", "root", "own.prof").stdout
+
+
+def test_every_reading_command_takes_it(habits):
+    preloaded(habits, "third", CPUPROFILE="before.prof")
+    preloaded(SPLIT, 0.2)
+    shutil.copy("own.prof", "packed.prof")
+    run("gzip", "packed.prof")
+    assert "heavy" in ksampler("report", "-i", "own.prof").stdout
+    assert "heavy" in ksampler("report", "-i", "packed.prof.gz").stdout
+    changes = ksampler("diff", "before.prof", "own.prof").stdout
+    assert "burn" in changes and "churn" in changes
+    facts = info("own.prof")
+    assert (facts["backend"], facts["frequency"]) == ("gperftools", 1000)
 
 
 @pytest.mark.parametrize("word", ["Q", "I"])

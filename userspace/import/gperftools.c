@@ -10,6 +10,7 @@
 #include "library/wire.h"
 #include "record/walked_stack.h"
 
+#define EVENT	     "cpu-clock"
 #define HEADER_WORDS 5
 #define MAX_DEPTH    65536
 /* The mappings come last, so the whole file is held. */
@@ -75,7 +76,7 @@ static bool take_stack(struct cursor *records, size_t word, uint64_t *addresses,
 }
 
 static void send_samples(struct cursor records, size_t word, struct gperftools_maps *maps,
-			 struct profile *profile, struct sample_sink sink, struct notes *warnings)
+			 struct intake *intake)
 {
 	AUTO_FREE uint64_t *addresses = memory_zeroed(MAX_DEPTH, sizeof(*addresses));
 	struct process process = { .is_past = true };
@@ -85,9 +86,10 @@ static void send_samples(struct cursor records, size_t word, struct gperftools_m
 
 	for (struct cursor rest = records; take_stack(&rest, word, addresses, &record);)
 		gperftools_maps_examine(maps, addresses, record.depth);
-	gperftools_maps_settle(maps, &process.space, warnings);
+	gperftools_maps_settle(maps, &process.space, intake->warnings);
 
-	user_sites_init(&sites, profile);
+	user_sites_init(&sites, intake->profile);
+	sites.binaries.past = (struct past_finder){ gperftools_maps_open, maps, maps->symfs_root };
 	user_sites_enter(&sites, &process, 0, 0);
 	while (take_stack(&records, word, addresses, &record)) {
 		struct sample sample = { .weight = (double)record.count };
@@ -97,7 +99,7 @@ static void send_samples(struct cursor records, size_t word, struct gperftools_m
 						      record.depth == THEIR_OLD_DEPTH };
 
 		walked_stack_name(&stack, &sites, &frames, &sample);
-		sink.add(sink.context, &sample);
+		intake_add(intake, &sample);
 	}
 	array_deinit(&frames);
 	user_sites_deinit(&sites);
@@ -106,8 +108,9 @@ static void send_samples(struct cursor records, size_t word, struct gperftools_m
 
 static void describe(struct facts *facts, uint64_t period)
 {
+	facts->traits = TRAIT_CUTS;
 	facts_set_text(facts, FACT_BACKEND, "gperftools");
-	facts_set_text(facts, FACT_EVENT, "cpu-clock");
+	facts_set_text(facts, FACT_EVENT, EVENT);
 	facts_set_text(facts, FACT_UNIT, unit_names[UNIT_SAMPLES]);
 	facts_set_text(facts, FACT_CALL_GRAPH, "dwarf");
 	facts->numbers[FACT_FREQUENCY] = period ? (SECOND / MICROSECOND + period / 2) / period : 0;
@@ -129,30 +132,18 @@ static struct error *explain_end(const char *name, enum record_result result, si
 			    "copy it again, as binary data");
 }
 
-struct error *gperftools_read(struct stream *stream, struct profile *profile,
-			      struct sample_sink sink, struct notes *warnings)
+/* The whole file is buffered. */
+static struct error *read_whole(struct intake *intake, size_t word, struct gperftools_maps *maps)
 {
-	size_t word = word_bytes_of(stream), bytes, offset, stacks = 0;
-	struct gperftools_maps maps = { 0 };
-	struct cursor rest, records;
-	struct stat status = { 0 };
+	struct stream *stream = intake->stream;
+	size_t bytes = stream_fill(stream, 0), offset, stacks = 0;
+	struct cursor rest = cursor_over(stream_bytes(stream), bytes), records;
 	enum record_result result;
 	struct record record;
 	struct error *error;
 
-	if (!word)
-		return error_create("%s is not a gperftools profile", stream->name);
-	if (fstat(stream->descriptor, &status) || !S_ISREG(status.st_mode))
-		memset(&status, 0, sizeof(status));
-	if (is_too_large(stream, &status))
-		return error_advise(
-			error_create("%s is over the limit of %s for a gperftools profile",
-				     stream->name, text_bytes(MAX_BYTES).text),
-			"profile for less time, or at a lower frequency");
-	bytes = stream_fill(stream, 0);
-	rest = cursor_over(stream_bytes(stream), bytes);
 	cursor_take(&rest, HEADER_WORDS - 2, word);
-	describe(&profile->facts, cursor_number(&rest, word));
+	describe(&intake->profile->facts, cursor_number(&rest, word));
 	cursor_take(&rest, 1, word);
 
 	records = rest;
@@ -161,22 +152,46 @@ struct error *gperftools_read(struct stream *stream, struct profile *profile,
 		result = take_record(&rest, word, &record);
 	} while (result == RECORD_STACK && ++stacks);
 	if (result == RECORD_TRAILER) {
-		profile->facts.numbers[FACT_FINISHED] = true;
-		maps.written_at = clock_from_timespec(status.st_mtim);
-		gperftools_maps_parse(&maps, rest, warnings);
-		if (stacks && !maps.mappings.count)
-			notes_add(warnings, "%s lists no mappings, so no frame has a name",
+		intake->profile->facts.numbers[FACT_FINISHED] = true;
+		gperftools_maps_parse(maps, rest, intake->warnings);
+		if (stacks && !maps->mappings.count)
+			notes_add(intake->warnings, "%s lists no mappings, so no frame has a name",
 				  stream->name);
 	} else {
 		error = explain_end(stream->name, result, offset);
 		if (!stacks)
 			return error;
-		notes_add(warnings, "%s: its mappings are lost, so no frame has a name; %s",
+		notes_add(intake->warnings, "%s: its mappings are lost, so no frame has a name; %s",
 			  error->message, error->remedy);
 		error_destroy(error);
 	}
-	send_samples(records, word, &maps, profile, sink, warnings);
-	gperftools_maps_deinit(&maps);
+	send_samples(records, word, maps, intake);
 	stream_skip(stream, bytes);
 	return NULL;
+}
+
+struct error *gperftools_read(struct intake *intake)
+{
+	struct stream *stream = intake->stream;
+	size_t word = word_bytes_of(stream);
+	struct gperftools_maps maps;
+	struct stat status;
+	struct error *error;
+
+	if (!word)
+		return error_create("%s is not a gperftools profile", stream->name);
+	if (!intake_wants_event(intake, span_of(EVENT)))
+		return intake_report_events(intake, NULL, EVENT);
+	if (fstat(stream->descriptor, &status) || !S_ISREG(status.st_mode))
+		memset(&status, 0, sizeof(status));
+	if (is_too_large(stream, &status))
+		return error_advise(
+			error_create("%s is over the limit of %s for a gperftools profile",
+				     stream->name, text_bytes(MAX_BYTES).text),
+			"profile for less time, or at a lower frequency");
+	error = gperftools_maps_init(&maps, clock_from_timespec(status.st_mtim), intake->symfs);
+	if (!error)
+		error = read_whole(intake, word, &maps);
+	gperftools_maps_deinit(&maps);
+	return error;
 }

@@ -6,14 +6,11 @@
 #ifndef KSAMPLER_IMPORT_GPERFTOOLS_H
 #define KSAMPLER_IMPORT_GPERFTOOLS_H
 
-#include "base/error.h"
-#include "format/stream.h"
-#include "profile/profile.h"
+#include "format/intake.h"
 
 bool gperftools_is_recognised(struct stream *stream);
 
 /* A sample is a stack with its count for a weight. It has no time, thread or CPU. */
-MUST_USE struct error *gperftools_read(struct stream *stream, struct profile *profile,
-				       struct sample_sink sink, struct notes *warnings);
+MUST_USE struct error *gperftools_read(struct intake *intake);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "import/gperftools_maps.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 
@@ -8,14 +9,14 @@
 #include "base/text.h"
 #include "library/call_x86.h"
 #include "process/root.h"
-#include "symbols/elf_file.h"
+#include "symbols/debug_file.h"
 
-#define MAX_MAPPINGS	 32768
-#define MAX_CALLS_TRIED	 256
-#define BUILD_ID_LINE	 "# build-id "
-#define DELETED		 " (deleted)"
-#define SIGNAL_RETURN	 "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
-#define NO_FILE_HAS_THIS UINT64_MAX
+#define MAX_MAPPINGS	32768
+#define MAX_CALLS_TRIED 256
+#define BUILD_ID_LINE	"# build-id "
+#define DELETED		" (deleted)"
+#define SIGNAL_RETURN	"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
+#define HAS_CHANGED	"has changed since the profile was made"
 
 struct past_mapping {
 	uint64_t start, end, offset, inode;
@@ -23,10 +24,19 @@ struct past_mapping {
 	char *build_id; /* NULL in gperftools' own files */
 	bool is_used;
 	const char *doubt; /* why its file is not to be trusted, or NULL */
-	struct file_identity identity;
+	bool was_deleted;
 	int descriptor; /* while its calls are being tried */
 	unsigned int calls_tried, calls_missing;
 };
+
+struct error *gperftools_maps_init(struct gperftools_maps *maps, uint64_t written_at,
+				   const char *symfs)
+{
+	*maps = (struct gperftools_maps){ written_at, -1, root_open(0) };
+	if (symfs && (maps->symfs_root = open(symfs, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return error_errno("cannot use %s as --symfs", symfs);
+	return NULL;
+}
 
 static bool parse_mapping(const char *line, struct past_mapping *mapping)
 {
@@ -39,6 +49,9 @@ static bool parse_mapping(const char *line, struct past_mapping *mapping)
 	    !strchr(mode, 'x') || mapping->start >= mapping->end)
 		return false;
 	mapping->path = string_copy(line + path);
+	mapping->was_deleted = text_ends_with(mapping->path, DELETED);
+	if (mapping->was_deleted)
+		mapping->path[strlen(mapping->path) - strlen(DELETED)] = '\0';
 	return true;
 }
 
@@ -83,6 +96,8 @@ void gperftools_maps_deinit(struct gperftools_maps *maps)
 		free(mapping->build_id);
 	}
 	array_deinit(&maps->mappings);
+	close_pointed(&maps->symfs_root);
+	close_pointed(&maps->host_root);
 }
 
 static bool is_vdso(const struct past_mapping *mapping)
@@ -97,56 +112,84 @@ static bool is_file(const struct past_mapping *mapping)
 	       !text_starts_with(mapping->path, "/dev/zero");
 }
 
-/* Consumes the file. */
-static bool has_build_id(struct elf_file *file, const char *wanted)
-{
-	AUTO_FREE char *found = elf_file_build_id(file);
-
-	elf_file_deinit(file);
-	return !strcmp(found, wanted);
-}
-
 static const char *doubt_vdso(const struct gperftools_maps *maps,
 			      const struct past_mapping *mapping)
 {
+	uint64_t booted_at = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+	AUTO_FREE char *running = NULL;
 	struct elf_file file;
 
-	if (mapping->build_id)
-		return elf_file_init_vdso(&file) && has_build_id(&file, mapping->build_id) ?
-			       NULL :
-			       "is another kernel's";
-	return maps->written_at > clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) ?
-		       NULL :
-		       "may be another kernel's";
+	if (!mapping->build_id || !elf_file_init_vdso(&file))
+		return maps->written_at > booted_at ? NULL : "may be another kernel's";
+	running = elf_file_build_id(&file);
+	elf_file_deinit(&file);
+	return strcmp(running, mapping->build_id) != 0 ? "is another kernel's" : NULL;
 }
 
-/* Without a build-id it must be the very file, unwritten since, and with its calls in place. */
-static const char *doubt_file(const struct gperftools_maps *maps, struct past_mapping *mapping)
+static int open_by_build_id(const struct gperftools_maps *maps, const struct past_mapping *mapping,
+			    struct stat *status)
 {
-	bool was_deleted = text_ends_with(mapping->path, DELETED);
-	AUTO_FREE char *path = memory_require(strndup(
-		mapping->path, strlen(mapping->path) - (was_deleted ? strlen(DELETED) : 0)));
-	AUTO_CLOSE int root = root_open(0);
-	struct stat status;
-	AUTO_CLOSE int descriptor = root_open_file(root, path, &status);
-	struct elf_file file;
+	int roots[] = { maps->symfs_root, maps->host_root }, descriptor;
+	struct found_file found;
 
-	if (descriptor < 0)
-		return "is gone, or cannot be read";
-	mapping->identity = (struct file_identity){ status.st_dev, status.st_ino };
+	if (!debug_file_find(&found,
+			     &(struct debug_search){ mapping->path, roots, COUNT_OF(roots), true },
+			     &(struct wanted_file){ mapping->build_id, HOLDS_CODE }))
+		return -1;
+	descriptor = fstat(found.descriptor, status) ? -1 : dup(found.descriptor);
+	debug_file_close(&found);
+	return descriptor;
+}
+
+/* Without a build-id it must be the very file, unwritten since; or one that --symfs vouches for. */
+static const char *doubt_host_file(const struct gperftools_maps *maps,
+				   const struct past_mapping *mapping, const struct stat *status)
+{
+	if (mapping->build_id || mapping->was_deleted ||
+	    (maps->written_at && clock_from_timespec(status->st_mtim) > maps->written_at))
+		return HAS_CHANGED;
+	return status->st_ino == mapping->inode ? NULL :
+						  HAS_CHANGED
+		       ", or is a copy (--symfs / vouches for that)";
+}
+
+/* Returns -1 and sets the doubt, unless the file is to be had. */
+static int open_file(const struct gperftools_maps *maps, struct past_mapping *mapping,
+		     struct stat *status)
+{
+	int descriptor = mapping->build_id ?
+				 open_by_build_id(maps, mapping, status) :
+				 root_open_file(maps->symfs_root, mapping->path, status);
+
+	if (descriptor >= 0)
+		return descriptor;
+	descriptor = root_open_file(maps->host_root, mapping->path, status);
+	mapping->doubt = descriptor < 0 ? "is gone, or cannot be read" :
+					  doubt_host_file(maps, mapping, status);
+	if (!mapping->doubt)
+		return descriptor;
+	close_pointed(&descriptor);
+	return -1;
+}
+
+static void stop_trying_calls(struct past_mapping *mapping)
+{
+	close_pointed(&mapping->descriptor);
+	mapping->descriptor = -1;
+}
+
+static void begin_to_use(const struct gperftools_maps *maps, struct past_mapping *mapping)
+{
+	struct stat status;
+
+	mapping->is_used = true;
+	if (is_vdso(mapping))
+		mapping->doubt = doubt_vdso(maps, mapping);
+	if (!is_file(mapping))
+		return;
+	mapping->descriptor = open_file(maps, mapping, &status);
 	if (mapping->build_id)
-		return elf_file_init(&file, descriptor, status.st_size) &&
-				       has_build_id(&file, mapping->build_id) ?
-			       NULL :
-			       "has changed since the profile was made";
-	if (was_deleted ||
-	    (maps->written_at && clock_from_timespec(status.st_mtim) > maps->written_at))
-		return "has changed since the profile was made";
-	if (status.st_ino != mapping->inode)
-		return "has changed since the profile was made, or is a copy that cannot be "
-		       "checked";
-	mapping->descriptor = dup(descriptor);
-	return NULL;
+		stop_trying_calls(mapping);
 }
 
 /* Returns whether the next address on the stack should be a return address too. */
@@ -165,10 +208,8 @@ static bool try_call(struct past_mapping *mapping, uint64_t address)
 	if (!memcmp(code + LONGEST_CALL, SIGNAL_RETURN, sizeof(SIGNAL_RETURN) - 1))
 		return false;
 	mapping->calls_missing += !is_there;
-	if (++mapping->calls_tried == MAX_CALLS_TRIED) {
-		close(mapping->descriptor);
-		mapping->descriptor = -1;
-	}
+	if (++mapping->calls_tried == MAX_CALLS_TRIED)
+		stop_trying_calls(mapping);
 	return is_there;
 }
 
@@ -183,38 +224,49 @@ void gperftools_maps_examine(struct gperftools_maps *maps, const uint64_t *addre
 
 		if (!mapping || address >= mapping->end)
 			continue;
-		if (!mapping->is_used && is_vdso(mapping))
-			mapping->doubt = doubt_vdso(maps, mapping);
-		else if (!mapping->is_used && is_file(mapping))
-			mapping->doubt = doubt_file(maps, mapping);
-		mapping->is_used = true;
+		if (!mapping->is_used)
+			begin_to_use(maps, mapping);
 		/* A coroutine's root was never called. */
 		if (i && i + 1 < count)
 			expects_call = !expects_call || try_call(mapping, addresses[i]);
 	}
 }
 
-void gperftools_maps_settle(const struct gperftools_maps *maps, struct address_space *space,
+void gperftools_maps_settle(struct gperftools_maps *maps, struct address_space *space,
 			    struct notes *warnings)
 {
 	array_for_each(mapping, &maps->mappings) {
-		struct mapping_report report = { mapping->start, mapping->end, mapping->offset,
-						 mapping->identity, mapping->path };
-		/* gperftools guesses at some callers, so a few may be wrong. */
-		const char *doubt = 10 * mapping->calls_missing > mapping->calls_tried ?
-					    "has changed since the profile was made" :
-					    mapping->doubt;
+		/* Its place in the list serves as its inode. */
+		struct mapping_report report = { mapping->start,
+						 mapping->end,
+						 mapping->offset,
+						 { .inode = 1 + (mapping - maps->mappings.items) },
+						 mapping->path };
 
-		if (doubt)
+		stop_trying_calls(mapping);
+		if (!mapping->is_used)
+			continue;
+		/* gperftools guesses at some callers, so a few may be wrong. */
+		if (10 * mapping->calls_missing > mapping->calls_tried)
+			mapping->doubt = HAS_CHANGED;
+		if (mapping->doubt)
 			notes_add(warnings, "%s %s, so its frames have offsets in place of names",
-				  mapping->path, doubt);
-		if (doubt || !mapping->is_used || !(is_file(mapping) || is_vdso(mapping)))
-			report.identity.inode = NO_FILE_HAS_THIS;
+				  mapping->path, mapping->doubt);
+		if (is_vdso(mapping) && mapping->doubt)
+			report.path = "/[vdso]";
 		/* As a missing file, since there is no process whose JIT could be asked. */
-		if (!is_file(mapping) && report.identity.inode) {
-			report.path = is_vdso(mapping) ? "//vdso" : "//anon";
-			report.offset = is_vdso(mapping) ? 0 : mapping->start;
+		if (!is_vdso(mapping) && !is_file(mapping)) {
+			report.path = "//anon";
+			report.offset = mapping->start;
 		}
-		address_space_map(space, &report, clock_now());
+		address_space_map(space, &report, 0);
 	}
+}
+
+int gperftools_maps_open(void *context, const struct mapped_file *file, struct stat *status)
+{
+	const struct gperftools_maps *maps = context;
+	struct past_mapping *mapping = &maps->mappings.items[file->identity.inode - 1];
+
+	return is_file(mapping) && !mapping->doubt ? open_file(maps, mapping, status) : -1;
 }

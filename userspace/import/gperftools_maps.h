@@ -3,27 +3,38 @@
 #ifndef KSAMPLER_IMPORT_GPERFTOOLS_MAPS_H
 #define KSAMPLER_IMPORT_GPERFTOOLS_MAPS_H
 
+#include <sys/stat.h>
+
 #include "base/cursor.h"
+#include "base/error.h"
 #include "base/notes.h"
 #include "process/address_space.h"
 
 struct past_mapping;
 
-/* It begins zeroed, but for the time. */
 struct gperftools_maps {
 	uint64_t written_at; /* the profile, in nanoseconds since 1970; 0 if that is not known */
+	int symfs_root;	     /* or -1 */
+	int host_root;
 	ARRAY(struct past_mapping) mappings;
 };
 
+/* symfs may be NULL. Deinit them even if this fails. */
+MUST_USE struct error *gperftools_maps_init(struct gperftools_maps *maps, uint64_t written_at,
+					    const char *symfs);
+void gperftools_maps_deinit(struct gperftools_maps *maps);
+
 void gperftools_maps_parse(struct gperftools_maps *maps, struct cursor text,
 			   struct notes *warnings);
-void gperftools_maps_deinit(struct gperftools_maps *maps);
 
 /* Call it for every stack. It looks at the files that the addresses are in. */
 void gperftools_maps_examine(struct gperftools_maps *maps, const uint64_t *addresses, size_t count);
 
-/* Fills the space such that only the files which have passed can be opened; warns of the rest. */
-void gperftools_maps_settle(const struct gperftools_maps *maps, struct address_space *space,
+/* Then this fills the address space, and warns of the files that have not passed. */
+void gperftools_maps_settle(struct gperftools_maps *maps, struct address_space *space,
 			    struct notes *warnings);
+
+/* A past_finder function for that space, with the maps as its context. */
+int gperftools_maps_open(void *maps, const struct mapped_file *file, struct stat *status);
 
 #endif

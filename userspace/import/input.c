@@ -7,6 +7,7 @@
 #include "format/perf_text.h"
 #include "format/pprof.h"
 #include "format/recording_reader.h"
+#include "import/gperftools.h"
 #include "import/perf_data.h"
 
 static struct error *read_recording(struct intake *intake)
@@ -27,6 +28,7 @@ static const struct {
 } binary_formats[] = {
 	{ chunk_stream_is_recording, read_recording },
 	{ perf_data_is_recognised, perf_data_read },
+	{ gperftools_is_recognised, gperftools_read },
 	{ pprof_is_recognised, pprof_read },
 };
 

@@ -12,6 +12,7 @@
 #include "process/signals.h"
 #include "record/preload_command.h"
 #include "record/preload_link.h"
+#include "record/sockets.h"
 #include "source/module_session.h"
 #include "source/perf_errors.h"
 
@@ -107,8 +108,11 @@ static void describe(struct facts *facts, const struct run_options *options,
 		     const struct error *need)
 {
 	AUTO_FREE char *distribution = system_distribution();
+	AUTO_FREE char *sockets = sockets_describe();
 	struct utsname system;
 
+	facts->traits = TRAITS_OF_RECORDINGS;
+	facts_set_text(facts, FACT_SOCKETS, sockets);
 	facts_set_text(facts, FACT_BACKEND, "library");
 	facts_set_text(facts, FACT_EVENT, "cpu-clock");
 	facts_set_text(facts, FACT_UNIT, unit_names[UNIT_SAMPLES]);
