@@ -27,8 +27,21 @@ static bool parse_call(const char *text, struct registers *registers)
 	return true;
 }
 
+/*
+ * "running" also means waiting for a CPU, as after a wake-up. That part of its time belongs here
+ * rather than to its next sample on a CPU, which may be far off.
+ */
+static uint64_t take_queued_periods(struct thread *thread)
+{
+	uint64_t running = exchange(&thread->running_periods, 0);
+	uint64_t on_cpu = running ? thread_uncounted_periods(thread) : 0;
+
+	increase(&thread->running_periods, MIN(on_cpu, running));
+	return running - MIN(on_cpu, running);
+}
+
 /* Returns false if the thread is running, or has run meanwhile. */
-static bool sample(const struct look *look, const struct thread *thread)
+static bool sample(const struct look *look, struct thread *thread)
 {
 	static uint64_t addresses[MAX_DEPTH];
 	struct registers registers = { 0 };
@@ -47,7 +60,7 @@ static bool sample(const struct look *look, const struct thread *thread)
 	if (strcmp(before, after) != 0)
 		return false;
 	if (count)
-		look->output->add(addresses, count, look->periods);
+		look->output->add(addresses, count, look->periods + take_queued_periods(thread));
 	return true;
 }
 

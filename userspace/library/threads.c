@@ -282,9 +282,14 @@ struct thread *threads_signalled(const siginfo_t *info)
 		       NULL;
 }
 
+uint64_t thread_uncounted_periods(const struct thread *thread)
+{
+	return uncounted_time(thread) / all->period;
+}
+
 uint64_t thread_take_periods(struct thread *thread)
 {
-	int64_t periods = uncounted_time(thread) / all->period;
+	int64_t periods = thread_uncounted_periods(thread);
 
 	thread->counted_until += periods * all->period;
 	return periods;

@@ -51,6 +51,7 @@ struct thread *threads_signalled(const siginfo_t *info);
  * at timers on its tick alone, so above that rate all but one of them are overruns.
  */
 uint64_t thread_take_periods(struct thread *thread);
+uint64_t thread_uncounted_periods(const struct thread *thread);
 
 /* The same, at its end; but 0 if they are so many that it must have had the signal blocked. */
 uint64_t thread_take_last_periods(struct thread *thread);
