@@ -31,6 +31,11 @@ def run(*command: str) -> str:
     return result.stdout
 
 
+def need_debian_packages(names: str) -> None:
+    run("bash", "-ec", f'. "$1"/tools/lib/packages.sh; need_debian_packages {names}', "bench",
+        str(ROOT))
+
+
 def facts_of(recording: str = "ksampler.data") -> dict[str, Any]:
     return dict(json.loads(run(KSAMPLER, "info", "--json", recording)))
 

@@ -7,7 +7,7 @@ import sys
 import zlib
 from typing import BinaryIO, Iterable, Sequence
 
-from bench_common import KSAMPLER, MIB, ROOT, Row, cost_of, run
+from bench_common import KSAMPLER, MIB, ROOT, Row, cost_of, need_debian_packages
 
 SAMPLES, STACKS, FUNCTIONS, PROGRAMS, THREADS_EACH = 10_000_000, 500_000, 20_000, 8, 8
 BATCH = 100_000
@@ -117,8 +117,7 @@ def measure_page() -> list[Row]:
 
 
 def measure() -> list[Row]:
-    run("bash", "-ec", f". {ROOT}/tools/lib/packages.sh; "
-        "need_debian_packages python3-selenium chromium chromium-driver", "bench")
+    need_debian_packages("python3-selenium chromium chromium-driver")
     write_recording("tenth.data", 0.1)
     write_recording("large.data", 1)
     tenth, large = (cost_of(KSAMPLER, "report", path, repeats=3)

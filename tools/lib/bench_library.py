@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 
-from bench_common import ROOT, WORKLOADS, Row, run
+from bench_common import ROOT, WORKLOADS, Row, need_debian_packages, run
 
 LIBRARIES = {"own": str(ROOT / "build/lib/libksampler-profiler.so"), "peer": "libprofiler.so.0"}
 FIXED_WORK = str(ROOT / "build/workloads/fixed_work")
@@ -68,6 +68,7 @@ def deep_stack(library: str) -> tuple[float, float]:
 
 
 def measure() -> list[Row]:
+    need_debian_packages("google-perftools libgoogle-perftools-dev")
     run("gcc", "-O2", "-o", FIXED_WORK, str(ROOT / "tests/library/programs/fixed_work.c"))
     (seen, whole), (peer_seen, peer_whole) = map(deep_stack, LIBRARIES.values())
     rows = [

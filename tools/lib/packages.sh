@@ -68,7 +68,7 @@ need_debian_packages() {
 
 need_build_packages() {
 	need_packages "gcc make libc6-dev libelf-dev libdw-dev zlib1g-dev libiberty-dev liblzma-dev
-		libncurses-dev" \
+		libncurses-dev libunwind-dev" \
 		"gcc make glibc-devel elfutils-libelf-devel elfutils-devel zlib-devel binutils-devel
-		xz-devel ncurses-devel"
+		xz-devel ncurses-devel libunwind-devel"
 }

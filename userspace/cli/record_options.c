@@ -35,7 +35,7 @@ const char record_help[] =
 	"  -d, --duration SECONDS  stop after this long; a command then gets SIGTERM\n"
 	"  -o, --output FILE       (default: " DEFAULT_RECORDING
 	"); one that exists is kept as FILE.old\n"
-	"                          NAME.svg draws a flame graph, and keeps NAME.data beside it\n"
+	"                          NAME.svg or NAME.html draws a flame graph, and keeps NAME.data\n"
 	"      --backend NAME      auto (default), module, perf, or library: from within\n"
 	"                          the command, which needs no privilege\n"
 	"      --call-graph MODE   dwarf (default), or fp: cheaper, for code with frame pointers\n"
@@ -282,7 +282,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 	if (drawing_is_named(run->path)) {
 		options->picture = run->path;
 		run->path = options->data_path = string_format(
-			"%.*s.data", (int)(strlen(run->path) - strlen(".svg")), run->path);
+			"%.*s.data", (int)(strrchr(run->path, '.') - run->path), run->path);
 	}
 	return NULL;
 }

@@ -11,7 +11,7 @@ extern const char record_help[];
 struct record_options {
 	struct run_options run;
 	struct event_choice choice;
-	const char *picture; /* the SVG to draw afterwards, or NULL */
+	const char *picture; /* the SVG or page to draw afterwards, or NULL */
 	bool quiet;
 	bool wants_library;
 	char *data_path;

@@ -150,7 +150,10 @@ struct error *top_options_parse(struct top_options *options, int argc, char **ar
 		name_list_add(words, "%s", argv[i]);
 	array_push(words, NULL);
 	optind = 0;
-	return record_options_parse(&options->record, (int)words->count - 1, words->items, helped);
+	error = record_options_parse(&options->record, (int)words->count - 1, words->items, helped);
+	if (!error && options->record.wants_library)
+		return error_usage("--backend library is for record alone");
+	return error;
 }
 
 void top_options_deinit(struct top_options *options)

@@ -14,7 +14,8 @@
 static void flush(struct recorder *recorder)
 {
 	uint64_t *numbers = recorder->profile.facts.numbers;
-	struct source_counts counts = source_counts(recorder->source);
+	struct source_counts counts =
+		recorder->source ? source_counts(recorder->source) : recorder->told;
 	struct proc_status self;
 
 	jit_frames_catch_up(&recorder->pipeline.user.jit, recorder->has_stopped);
@@ -49,15 +50,8 @@ static void add_sample(void *context, const struct sample *sample)
 		recording_writer_add(&recorder->writer, sample);
 }
 
-static void handle_event(void *context, const struct event *event)
+static void make_room(struct recorder *recorder)
 {
-	struct recorder *recorder = context;
-
-	if (recorder->watch)
-		wait_watch_handle(recorder->watch, event);
-	else
-		pipeline_handle(&recorder->pipeline, event);
-	recorder->handled_until = MAX(recorder->handled_until, event->time);
 	if (pipeline_is_full(&recorder->pipeline, recorder->cpu_count)) {
 		if (recorder->watch)
 			wait_watch_forget(recorder->watch);
@@ -68,6 +62,18 @@ static void handle_event(void *context, const struct event *event)
 		   recording_writer_is_full(&recorder->writer)) {
 		flush(recorder);
 	}
+}
+
+static void handle_event(void *context, const struct event *event)
+{
+	struct recorder *recorder = context;
+
+	if (recorder->watch)
+		wait_watch_handle(recorder->watch, event);
+	else
+		pipeline_handle(&recorder->pipeline, event);
+	recorder->handled_until = MAX(recorder->handled_until, event->time);
+	make_room(recorder);
 }
 
 static const struct {
@@ -92,7 +98,6 @@ static void describe_recording(struct recorder *recorder)
 
 	facts->traits = TRAITS_OF_RECORDINGS;
 	facts_set_text(facts, FACT_SOCKETS, sockets);
-	facts_set_text(facts, FACT_BACKEND, source_backend(recorder->source));
 	facts_set_text(facts, FACT_EVENT,
 		       request->event ? request->event->name : measures[request->measure].event);
 	facts_set_text(facts, FACT_UNIT, unit_names[measures[request->measure].unit]);
@@ -109,14 +114,11 @@ static void describe_recording(struct recorder *recorder)
 	facts->numbers[FACT_START_TIME] = clock_read(CLOCK_REALTIME);
 }
 
-struct error *recorder_init(struct recorder *recorder, const struct request *request,
-			    int descriptor)
+void recorder_init_without_source(struct recorder *recorder, const struct request *request,
+				  int descriptor, const char *backend)
 {
-	struct notes *notes = &recorder->profile.facts.notes;
-	struct error *error;
-
 	*recorder = (struct recorder){ .request = request,
-				       .cpu_count = cpus_count(&request->cpus),
+				       .cpu_count = MAX(cpus_count(&request->cpus), 1),
 				       .flush_interval = FLUSH_INTERVAL,
 				       .sweep_interval = SWEEP_INTERVAL };
 	profile_init(&recorder->profile);
@@ -124,11 +126,22 @@ struct error *recorder_init(struct recorder *recorder, const struct request *req
 	pipeline_init(&recorder->pipeline, &recorder->profile,
 		      (struct sample_sink){ add_sample, recorder });
 	recording_writer_init(&recorder->writer, &recorder->profile, descriptor);
-	error = source_create(request, notes, &recorder->source);
+	describe_recording(recorder);
+	facts_set_text(&recorder->profile.facts, FACT_BACKEND, backend);
+}
+
+struct error *recorder_init(struct recorder *recorder, const struct request *request,
+			    int descriptor)
+{
+	struct facts *facts = &recorder->profile.facts;
+	struct error *error;
+
+	recorder_init_without_source(recorder, request, descriptor, "");
+	error = source_create(request, &facts->notes, &recorder->source);
 	if (error)
 		return error;
 
-	describe_recording(recorder);
+	facts_set_text(facts, FACT_BACKEND, source_backend(recorder->source));
 	recorder->pipeline.is_timed = request_has_timer(request);
 	if (request_has_waits(request)) {
 		recorder->watch = memory_zeroed(1, sizeof(*recorder->watch));
@@ -197,6 +210,18 @@ static void drain(struct recorder *recorder)
 		source_drain(recorder->source, (struct event_handler){ handle_event, recorder });
 }
 
+void recorder_catch_up(struct recorder *recorder, uint64_t time)
+{
+	recorder->handled_until = time;
+	make_room(recorder);
+	if (time >= recorder->next_flush)
+		flush(recorder);
+	if (time >= recorder->next_sweep) {
+		tasks_sweep(&recorder->pipeline.tasks, time);
+		recorder->next_sweep = clock_now() + recorder->sweep_interval;
+	}
+}
+
 void recorder_step(struct recorder *recorder, uint64_t timeout)
 {
 	if (recorder->watch)
@@ -205,12 +230,7 @@ void recorder_step(struct recorder *recorder, uint64_t timeout)
 	drain(recorder);
 	if (recorder->watch)
 		wait_watch_step(recorder->watch, recorder->handled_until);
-	if (recorder->handled_until >= recorder->next_flush)
-		flush(recorder);
-	if (recorder->handled_until >= recorder->next_sweep) {
-		tasks_sweep(&recorder->pipeline.tasks, recorder->handled_until);
-		recorder->next_sweep = clock_now() + recorder->sweep_interval;
-	}
+	recorder_catch_up(recorder, recorder->handled_until);
 }
 
 void recorder_end_file(struct recorder *recorder)
@@ -260,8 +280,10 @@ void recorder_finish(struct recorder *recorder)
 
 	if (recorder->watch)
 		look_at_open_waits(recorder, end);
-	source_stop(recorder->source);
-	drain(recorder);
+	if (recorder->source) {
+		source_stop(recorder->source);
+		drain(recorder);
+	}
 	if (recorder->watch) {
 		wait_watch_finish(recorder->watch, recorder->handled_until);
 		recorder->handled_until = end;

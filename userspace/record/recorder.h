@@ -10,6 +10,7 @@
 struct recorder {
 	const struct request *request;
 	struct source *source;
+	struct source_counts told; /* in place of its counts, if there is no source */
 	struct profile profile;
 	struct pipeline pipeline;
 	struct wait_watch *watch; /* NULL unless the request has waits */
@@ -31,6 +32,10 @@ struct recorder {
 /* Deinit it even if this fails. The recorder must not move, and the request must outlive it. */
 MUST_USE struct error *recorder_init(struct recorder *recorder, const struct request *request,
 				     int descriptor);
+
+/* For a caller that feeds the pipeline itself, and then calls recorder_catch_up. */
+void recorder_init_without_source(struct recorder *recorder, const struct request *request,
+				  int descriptor, const char *backend);
 void recorder_deinit(struct recorder *recorder);
 
 /* Writes the first batch, so that an output which cannot be written is found out at once. */
@@ -41,6 +46,9 @@ void recorder_start(struct recorder *recorder, const id_array *pids);
 
 /* Waits for samples, at most this long, then handles them and writes what is due. */
 void recorder_step(struct recorder *recorder, uint64_t timeout);
+
+/* Writes what is due, now that every event before this time has been handled. */
+void recorder_catch_up(struct recorder *recorder, uint64_t time);
 
 /* These two go from one file to the next, while sampling goes on. start is its time of day. */
 void recorder_end_file(struct recorder *recorder);

@@ -14,6 +14,7 @@
 
 struct run {
 	struct run_options *options;
+	struct run_driver driver;
 	struct run_observer observer;
 	struct targets targets;
 	struct child child;
@@ -37,6 +38,8 @@ static struct error *prepare(struct run *run)
 	if (!error)
 		error = targets_init(&run->targets, &request->processes, &request->threads,
 				     "sample");
+	if (!error && run->driver.prepare)
+		error = run->driver.prepare(run->driver.context, options);
 	if (!error && options->path)
 		error = output_file_open(&run->output, options->path, OUTPUT_RECORDING);
 	if (!error && options->path && isatty(fileno(run->output.stream)))
@@ -85,8 +88,7 @@ static struct error *begin(struct run *run)
 
 	array_for_each(target, &run->targets.list)
 		array_push(&pids, target->pid);
-	source_wake_on(recorder->source, run->signals);
-	recorder_start(recorder, &pids);
+	run->driver.start(run->driver.context, recorder, &pids, run->signals);
 	array_deinit(&pids);
 	if (run->child.pid)
 		error = child_release(&run->child);
@@ -117,12 +119,12 @@ static void sample_until_the_end(struct run *run)
 			run->observer.update(run->observer.context, recorder);
 			next_look = now + STEP_TIME;
 		}
-		recorder_step(recorder, MIN(end - now, STEP_TIME));
+		run->driver.step(run->driver.context, recorder, MIN(end - now, STEP_TIME));
 		read_signals(run);
 		if (run->observer.step && !run->observer.step(run->observer.context))
 			break;
 	}
-	recorder_finish(recorder);
+	run->driver.finish(run->driver.context, recorder, &run->child);
 }
 
 static void say(const struct run *run, char *message)
@@ -160,19 +162,14 @@ static int await_child(struct run *run)
 
 static struct error *record(struct run *run, int *status)
 {
-	AUTO_FREE char *quiet_cpus = cpus_choose(&run->options->request.cpus);
 	struct recorder *recorder = &run->recorder;
-	struct error *error = recorder_init(recorder, &run->options->request,
-					    run->output.stream ? fileno(run->output.stream) : -1);
+	struct error *error =
+		run->driver.open(run->driver.context, run->options, recorder,
+				 run->output.stream ? fileno(run->output.stream) : -1);
 
 	recorder->tap = run->options->tap;
 	if (run->options->note)
 		notes_add(&recorder->profile.facts.notes, "%s", run->options->note);
-	if (quiet_cpus)
-		notes_add(&recorder->profile.facts.notes,
-			  "CPUs %s are left out, because nohz_full keeps them free of interrupts; "
-			  "name them with -C to sample them",
-			  quiet_cpus);
 	if (!error)
 		error = begin(run);
 	if (error) {
@@ -196,9 +193,10 @@ static struct error *record(struct run *run, int *status)
 	return error;
 }
 
-struct error *run_recording(struct run_options *options, struct run_observer observer, int *status)
+struct error *run_driven(struct run_options *options, struct run_driver driver,
+			 struct run_observer observer, int *status)
 {
-	struct run run = { .options = options, .observer = observer, .signals = -1 };
+	struct run run = { options, driver, observer, .signals = -1 };
 	struct error *error = prepare(&run);
 
 	if (!error)
@@ -208,4 +206,42 @@ struct error *run_recording(struct run_options *options, struct run_observer obs
 	child_deinit(&run.child);
 	targets_deinit(&run.targets);
 	return error;
+}
+
+static struct error *open_source(void *context, struct run_options *options,
+				 struct recorder *recorder, int descriptor)
+{
+	AUTO_FREE char *quiet_cpus = cpus_choose(&options->request.cpus);
+	struct error *error = recorder_init(recorder, &options->request, descriptor);
+
+	if (quiet_cpus)
+		notes_add(&recorder->profile.facts.notes,
+			  "CPUs %s are left out, because nohz_full keeps them free of interrupts; "
+			  "name them with -C to sample them",
+			  quiet_cpus);
+	return error;
+}
+
+static void start_source(void *context, struct recorder *recorder, const id_array *pids,
+			 int signals)
+{
+	source_wake_on(recorder->source, signals);
+	recorder_start(recorder, pids);
+}
+
+static void step_source(void *context, struct recorder *recorder, uint64_t timeout)
+{
+	recorder_step(recorder, timeout);
+}
+
+static void finish_source(void *context, struct recorder *recorder, const struct child *child)
+{
+	recorder_finish(recorder);
+}
+
+struct error *run_recording(struct run_options *options, struct run_observer observer, int *status)
+{
+	struct run_driver driver = { NULL, open_source, start_source, step_source, finish_source };
+
+	return run_driven(options, driver, observer, status);
 }

@@ -90,7 +90,9 @@ static void write_timer_samples(FILE *out, const char *indent, const struct fact
 	if (cpu_seconds > 0)
 		fprintf(out, ", of the %.2f s that the target used", cpu_seconds);
 	fputc('\n', out);
-	if (summary->weight > (double)summary->samples + 1)
+	/* The library's samples are heavy because they come on the tick, which a note says. */
+	if (summary->weight > (double)summary->samples + 1 &&
+	    strcmp(facts_text(facts, FACT_BACKEND), "library") != 0)
 		fprintf(out,
 			LABEL "the rate was lowered to spare the host: they weigh as much as %s\n",
 			indent, "", text_count(summary->weight).text);
