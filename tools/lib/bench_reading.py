@@ -25,7 +25,7 @@ def measure_report() -> list[Row]:
 
 def make_text() -> None:
     """No sample is repeated to reach the size, since that would flatter a cache."""
-    run(KSAMPLER, "record", "-F", "4999", MIXED, "20")
+    run(KSAMPLER, "record", "-F", "4999", MIXED, "15")
     run(KSAMPLER, "script", "-o", "stacks.txt")
     with open("stacks.txt", "rb+") as text:
         text.truncate(text.read(TEXT_BYTES).rindex(b"\n\n") + 2)

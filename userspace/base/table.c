@@ -45,13 +45,20 @@ uint32_t table_find(const struct table *table, const void *key)
 	return find(table, key, hash_bytes(key, table->key_size));
 }
 
+uint32_t table_append(struct table *table, const void *key)
+{
+	uint32_t id = append_zeroed(table);
+
+	memcpy(table_row(table, id), key, table->key_size);
+	return id;
+}
+
 static uint32_t intern(struct table *table, const void *key, uint32_t hash)
 {
 	uint32_t id = find(table, key, hash);
 
 	if (!id) {
-		id = append_zeroed(table);
-		memcpy(table_row(table, id), key, table->key_size);
+		id = table_append(table, key);
 		hash_index_add(&table->index, hash, id);
 	}
 	return id;

@@ -33,8 +33,11 @@ uint32_t table_find(const struct table *table, const void *key);
 /* Returns the row's id, after adding it if need be, with zeroes after the key. */
 uint32_t table_intern(struct table *table, const void *key);
 
+/* Adds a row that no lookup will find. The caller keeps its id, and never interns its key. */
+uint32_t table_append(struct table *table, const void *key);
+
 /*
- * The same for up to TABLE_BATCH keys, each in a row's room. In a table too large for the CPU's
+ * table_intern for up to TABLE_BATCH keys, each in a row's room. In a table too large for the CPU's
  * caches it is several times as fast, since the fetches overlap.
  */
 #define TABLE_BATCH 64

@@ -17,6 +17,8 @@
 #define MISSING_IDS	     (UINT64_C(1) << 22)
 #define MISSING_IDS_PER_BYTE 16
 
+#define BLOCK_ROWS 64
+
 enum map { STRINGS, OBJECTS, FRAMES, STACKS, THREADS, MAP_COUNT, NO_MAP = MAP_COUNT };
 
 struct reader {
@@ -24,10 +26,9 @@ struct reader {
 	struct profile *profile;
 	struct sample_sink sink;
 	uint64_t generation;
-	id_array maps[MAP_COUNT];    /* from the file's ids to the profile's */
-	size_t unchanged[MAP_COUNT]; /* ids below these are the same in both, which saves a fetch */
-	struct table late_names;     /* by ticket, with the profile's ids */
-	uint64_t ticket_base;	     /* keeps tickets apart from those of earlier inputs */
+	id_array maps[MAP_COUNT]; /* from the file's ids to the profile's */
+	struct table late_names;  /* by ticket, with the profile's ids */
+	uint64_t ticket_base;	  /* keeps tickets apart from those of earlier inputs */
 	uint64_t missing_ids;
 	uint64_t time;
 	uint64_t sound_batches;
@@ -41,14 +42,11 @@ static void start_generation(struct reader *reader, uint64_t generation)
 	for (size_t i = 0; i < MAP_COUNT; i++) {
 		reader->maps[i].count = 0;
 		array_push(&reader->maps[i], 0);
-		reader->unchanged[i] = 1;
 	}
 }
 
 static uint32_t look_up(const struct reader *reader, enum map map, uint64_t id)
 {
-	if (id < reader->unchanged[map])
-		return id;
 	return id < reader->maps[map].count ? reader->maps[map].items[id] : MISSING;
 }
 
@@ -167,13 +165,16 @@ static uint32_t read_thread(struct reader *reader, uint64_t id, const uint64_t *
 	return table_intern(&reader->profile->threads, &thread);
 }
 
-/* A sample is kept even if its stack is missing: dropping it would bend the other shares. */
+/*
+ * Its stack has been looked up. It is kept even if that is missing: dropping it would bend the
+ * other shares.
+ */
 static uint32_t read_sample(struct reader *reader, uint64_t id, const uint64_t *row)
 {
 	struct sample sample = {
 		.weight = (double)row[SAMPLE_WEIGHT],
 		.thread = look_up(reader, THREADS, row[SAMPLE_THREAD]),
-		.stack = look_up(reader, STACKS, row[SAMPLE_STACK]),
+		.stack = row[SAMPLE_STACK],
 		.cpu = row[SAMPLE_CPU],
 		.flags = row[SAMPLE_FLAGS],
 		.cut = MIN(row[SAMPLE_CUT], CUT_OTHER),
@@ -194,37 +195,51 @@ static uint32_t read_sample(struct reader *reader, uint64_t id, const uint64_t *
 	return 0;
 }
 
+/* Returns how many whole rows there were. */
+static size_t read_block(struct cursor *values, size_t columns, size_t count,
+			 uint64_t rows[BLOCK_ROWS][MAX_COLUMNS])
+{
+	for (size_t column = 0; column < columns; column++) {
+		struct cursor cursor = values[column];
+
+		for (size_t i = 0; i < count; i++) {
+			rows[i][column] = cursor_varint(&cursor);
+			count = cursor.failed ? i : count;
+		}
+		values[column] = cursor;
+	}
+	return count;
+}
+
 static void read_table(struct reader *reader, struct cursor *body, enum map map, size_t columns,
 		       uint32_t (*read_row)(struct reader *, uint64_t id, const uint64_t *row))
 {
-	uint64_t first = cursor_varint(body);
-	uint64_t count = cursor_varint(body);
+	uint64_t next = cursor_varint(body);
+	uint64_t left = cursor_varint(body);
 	struct cursor values[MAX_COLUMNS];
-	uint64_t row[MAX_COLUMNS] = { 0 };
+	uint64_t rows[BLOCK_ROWS][MAX_COLUMNS] = { { 0 } };
 	size_t present = 0;
 
 	while (present < columns && body->left)
 		values[present++] = cursor_part(body, cursor_varint(body));
-	if (body->failed || !present || (map != NO_MAP && !skip_to(reader, map, first))) {
+	if (!present || (!body->failed && map != NO_MAP && !skip_to(reader, map, next)))
 		cursor_fail(body);
-		return;
-	}
-	for (uint64_t done = 0; done < count; done++) {
-		uint32_t id;
+	while (left && !body->failed) {
+		size_t wanted = MIN(left, BLOCK_ROWS),
+		       count = read_block(values, present, wanted, rows);
 
-		for (size_t i = 0; i < present; i++) {
-			row[i] = cursor_varint(&values[i]);
-			if (values[i].failed) {
-				cursor_fail(body);
-				return;
-			}
+		/* All together, so that in a large map their cache misses overlap. */
+		for (size_t i = 0; read_row == read_sample && i < count; i++)
+			rows[i][SAMPLE_STACK] = look_up(reader, STACKS, rows[i][SAMPLE_STACK]);
+		for (size_t i = 0; i < count; i++) {
+			uint32_t id = read_row(reader, next++, rows[i]);
+
+			if (map != NO_MAP)
+				array_push(&reader->maps[map], id);
 		}
-		id = read_row(reader, first + done, row);
-		if (map == NO_MAP)
-			continue;
-		reader->unchanged[map] +=
-			reader->unchanged[map] == id && id == reader->maps[map].count;
-		array_push(&reader->maps[map], id);
+		left -= count;
+		if (count < wanted)
+			cursor_fail(body);
 	}
 }
 

@@ -48,10 +48,22 @@ static uint32_t intern_text(struct call_tree *tree, const char *name)
 	return string_table_intern(&tree->texts, text);
 }
 
+/* Most nodes have only one child, which then needs no lookup and no index. */
+static uint32_t find_child(struct call_tree *tree, uint32_t parent, uint32_t label)
+{
+	struct node key = { parent, label };
+	uint32_t *first = ids_at(&tree->first_children, parent);
+
+	if (!*first)
+		*first = table_append(&tree->nodes, &key);
+	return call_tree_node(tree, *first)->label == label ? *first :
+							      table_intern(&tree->nodes, &key);
+}
+
 static uint32_t child(struct call_tree *tree, uint32_t parent, uint32_t label, enum node_kind kind,
 		      float weight)
 {
-	uint32_t id = table_intern(&tree->nodes, &(struct node){ parent, label });
+	uint32_t id = find_child(tree, parent, label);
 	struct node *node = table_row(&tree->nodes, id);
 
 	node->lead += node->kind == kind ? weight : -weight;
@@ -292,6 +304,7 @@ void call_tree_init(struct call_tree *tree, const struct tallies *tallies,
 
 	add_tallies(&builder, tallies);
 	table_drop_index(&tree->nodes);
+	array_deinit(&tree->first_children);
 	table_deinit(&builder.late_names);
 	table_deinit(&builder.bases);
 	array_deinit(&builder.pending);

@@ -65,6 +65,7 @@ struct call_tree {
 	uint32_t *leaves; /* by tally; NO_LEAF if it was left out */
 	double total;	  /* like the nodes' own weights, without the tallies that are "before" */
 	bool has_java;
+	id_array first_children; /* by node, while it is being built */
 };
 
 /* Call it when reading has ended, since a frame's name can follow its samples. */

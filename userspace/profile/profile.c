@@ -9,7 +9,7 @@ void profile_init(struct profile *profile)
 	string_table_init(&profile->strings);
 	table_init(&profile->objects, sizeof(struct object), sizeof(struct object));
 	table_init(&profile->frames, sizeof(struct frame), sizeof(struct frame));
-	table_init(&profile->stacks, sizeof(struct stack), sizeof(struct stack));
+	table_init(&profile->stacks, sizeof(struct stack), offsetof(struct stack, first_callee));
 	table_init(&profile->threads, sizeof(struct thread), sizeof(struct thread));
 }
 

@@ -55,6 +55,7 @@ struct late_name {
 struct stack {
 	uint32_t caller;
 	uint32_t frame;
+	uint32_t first_callee; /* most have only one, which then needs no lookup and no index */
 };
 
 struct thread {
@@ -133,7 +134,16 @@ static inline bool profile_is_inlined_call(const struct profile *profile, const 
 
 static inline uint32_t profile_push_frame(struct profile *profile, uint32_t caller, uint32_t frame)
 {
-	return table_intern(&profile->stacks, &(struct stack){ caller, frame });
+	struct stack key = { caller, frame };
+	uint32_t id = profile_stack(profile, caller)->first_callee;
+
+	if (caller && !id) {
+		id = table_append(&profile->stacks, &key);
+		((struct stack *)table_row(&profile->stacks, caller))->first_callee = id;
+	}
+	return id && profile_stack(profile, id)->frame == frame ?
+		       id :
+		       table_intern(&profile->stacks, &key);
 }
 
 #endif
