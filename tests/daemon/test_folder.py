@@ -68,6 +68,8 @@ def test_times_are_local_and_may_count_from_now(monkeypatch):
 def test_a_gap_is_named_and_an_empty_range_says_what_is_covered():
     assert "nothing was recorded from 2026-03-01 03:05:00 to 2026-03-01 03:08:00" in \
         ksampler("report", "store", *between("03:04", "03:09")).stderr
+    assert "nothing was recorded from 2026-03-01 03:20:00 to" in \
+        ksampler("report", "store", "--since", "2026-03-01 03:19").stderr
     assert "covers 2026-03-01 03:00:00 to 2026-03-01 03:05:00, 2026-03-01 03:08:00 to" in \
         ksampler("flamegraph", "store", *between("03:06", "03:07"), status=1).stderr
 
@@ -122,3 +124,12 @@ def test_the_pages_timeline_spans_the_range_and_knows_its_gaps(folder):
     page = json.loads(text.split('id="profile">')[1].split("</script>")[0])
     assert page["epoch"] + page["start"] == THREE - 120 and page["slots"] * page["slotTime"] == 720
     assert [start for start, _ in page["covered"]] == [120, 180, 240, 300, 360, 600, 660]
+
+
+def test_each_slot_of_the_pages_timeline_holds_as_many_totals(folder):
+    write_entry("totals", 1, THREE + 20, [Sample(0, WEB, 0, "main@web")], seconds=7200,
+                resolution=600 * 10**9)
+    ksampler("flamegraph", "totals", "-o", "out.html")
+    text = (folder / "out.html").read_text()
+    page = json.loads(text.split('id="profile">')[1].split("</script>")[0])
+    assert page["epoch"] + page["start"] == THREE and page["slotTime"] == 600

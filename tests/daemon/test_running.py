@@ -95,20 +95,36 @@ def test_a_burst_is_marked_weighed_rightly_and_not_repeated(spawn):
     assert report("store")["total"] == pytest.approx(49 * seconds * os.cpu_count(), rel=0.2)
 
 
-@needs_root
-def test_older_files_are_compacted_before_any_is_deleted_and_others_are_left_alone(spawn, folder):
+def write_varied_hour():
     chance, start = random.Random(5), int(time.time()) // 3600 * 3600 - 7200
     for minute in range(60):
         write_entry("store", minute + 1, start + 60 * minute, [
-            Sample(tick / 50, WEB._replace(tid=tick, name=f"t{chance.randrange(10**6)}"), 0,
-                   f"main@web {'ab'[minute // 30]}@web f{int(chance.paretovariate(0.3))}@web")
+            Sample(tick / 50, WEB._replace(tid=tick, name=f"t{tick % 4}"), 0,
+                   f"main@web {'ab'[minute // 30]}@web f{int(chance.paretovariate(0.3))}@web "
+                   f"g{chance.randrange(10**6) if tick % 2 else 0}@web leaf{tick % 3}@web")
             for tick in range(3000)], frequency=49, lost=1)
+    return start
+
+
+@needs_root
+def test_a_compaction_that_cannot_be_written_deletes_only_what_the_size_demands(spawn):
+    write_varied_hour()
+    size = sum(path.stat().st_size for path in pathlib.Path("store").iterdir())
+    daemon = Daemon(spawn, "--max-size", int(size * 1.25), before=("prlimit", "--fsize=4096"))
+    daemon.wait_for("compaction has failed")
+    daemon.wait_for_files(2)
+    assert len(daemon.files("*-60000ms")) == 60 and daemon.log.count("compaction has failed") == 1
+
+
+@needs_root
+def test_older_files_are_compacted_before_any_is_deleted_and_others_are_left_alone(spawn, folder):
+    start = write_varied_hour()
     expired = write_entry("store", 0, start - 8 * 86400, [Sample(0, WEB, 0, "old@web")])
     others = [folder / "store" / name for name in ("notes", "ksampler.data", expired.name + "~")]
     for path in others:
         path.write_bytes(bytes(2 << 20))
     hour = ("--since", f"@{start}", "--until", f"@{start + 3600}", "store")
-    before = shares("symbol", *hour)
+    before, threads = shares("symbol", *hour), shares("comm", *hour)
     daemon = Daemon(spawn, "--max-size", "1M")
     wait_until(lambda: sum(os.path.getsize(path) for path in daemon.files()) < 750 << 10)
     daemon.stop()
@@ -116,10 +132,13 @@ def test_older_files_are_compacted_before_any_is_deleted_and_others_are_left_alo
     assert not expired.exists() and all(path.exists() for path in others)
     assert {each["detail"] for each in coverage()["covered"]} >= {"samples", "coarse"}
     after = shares("symbol", *hour)
-    assert all(after[name] == before[name] for name in ("main", "a", "b", "f1", "f2"))
-    assert after["[rare]"][1] > 0 and info(*hour)["samples"] == 180000 and info(*hour)["lost"] == 60
+    assert all(after[name] == before[name] for name in ("main", "a", "b", "f1", "leaf0", "leaf2"))
+    assert shares("comm", *hour) == threads and after["[rare]"][0] > after["[rare]"][1] == 0
+    assert info(*hour)["samples"] == 180000 and info(*hour)["lost"] == 60
     result = ksampler("report", "store", "--since", f"@{start + 70}", "--until", f"@{start + 80}")
     assert "compacted to totals for each 10 minutes" in result.stderr
+    some = info("store", "--since", f"@{start + 70}", "--until", f"@{start + 80}")
+    assert some["samples"] == 50 * some["duration_seconds"] >= 3000
     assert "compacted" in ksampler("report", "-t", 5, *hour, status=1).stderr
     assert 3600 < coverage()["projected_seconds"] <= 7 * 86400
 

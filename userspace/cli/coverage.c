@@ -146,7 +146,7 @@ void coverage_note_gaps(const struct coverage *coverage, uint64_t since, uint64_
 	uint64_t reached = since ? since : covered.count ? covered.items->from : 0, gaps = 0;
 	uint64_t end = MIN(until, clock_read(CLOCK_REALTIME) - LAG);
 
-	if (until != UINT64_MAX)
+	if (since || until != UINT64_MAX)
 		array_push(&covered, (struct stretch_of_time){ end, end });
 	array_for_each(stretch, &covered) {
 		uint64_t from = MIN(stretch->from, until);

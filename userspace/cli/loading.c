@@ -205,8 +205,11 @@ static struct error *read_folder(struct loading *loading, const char *path)
 	if (!error && resolution && !loading->needs->wants_account)
 		notes_add(&reading->warnings,
 			  "%s: some of this has been compacted to totals for each %s, which are "
-			  "taken whole",
-			  path, calendar_span(clock_seconds(resolution)).text);
+			  "taken whole%s",
+			  path, calendar_span(clock_seconds(resolution)).text,
+			  resolution < detail_resolutions[DETAIL_COARSE] ?
+				  "" :
+				  "; rare callers are [rare] there, so Children can be too low");
 	name_list_add(&reading->folders, "%s", path);
 	coverage_deinit(&coverage);
 	return error;

@@ -118,7 +118,8 @@ static struct error *join_inputs(struct loading *loading)
 		error = inputs_merge(&reading->inputs, true, reading_range(options, true),
 				     &reading->tallies, &reading->facts_before);
 	array_for_each(note, &facts->notes.lines)
-		if (!strcmp(*note, INPUTS_SCALED) && !loading->needs->wants_account)
+		if ((!strcmp(*note, INPUTS_SCALED) || !strcmp(*note, INPUTS_UNSURE)) &&
+		    !loading->needs->wants_account)
 			message("%s", *note);
 	return error;
 }

@@ -19,7 +19,7 @@
 enum detail {
 	DETAIL_SAMPLES,
 	DETAIL_MINUTES, /* totals for each minute, by function and thread's name */
-	DETAIL_COARSE,	/* for each ten, by process's name, and without rare stacks */
+	DETAIL_COARSE,	/* for each ten, and without rare callers */
 	DETAIL_COUNT,
 };
 

@@ -84,6 +84,18 @@ static double scale_of(const struct facts *facts, const struct facts *merged)
 	return own[FACT_PERIOD] ? (double)own[FACT_PERIOD] / (double)whole[FACT_PERIOD] : 1;
 }
 
+/* Totals are taken whole, so the time that they stand for is too. */
+static void widen_to_totals(struct time_range *range, const uint64_t *numbers)
+{
+	uint64_t grid = numbers[FACT_RESOLUTION], start = numbers[FACT_START_TIME];
+	uint64_t end = start + numbers[FACT_DURATION];
+
+	if (grid && range->since > start && range->since < end)
+		range->since = MAX(start, range->since / grid * grid);
+	if (grid && range->until > start && range->until < end)
+		range->until = MIN(end, (range->until + grid - 1) / grid * grid);
+}
+
 /* The whole lasts from the start of the range, or of its first input, to the end of either. */
 static void span_range(const input_list *inputs, bool is_before, struct time_range range,
 		       struct facts *merged)
@@ -91,9 +103,11 @@ static void span_range(const input_list *inputs, bool is_before, struct time_ran
 	uint64_t *numbers = merged->numbers, now = clock_read(CLOCK_REALTIME), end = 0;
 
 	array_for_each(input, inputs)
-		if (input->is_before == is_before)
+		if (input->is_before == is_before) {
 			end = MAX(end, input->facts.numbers[FACT_START_TIME] +
 					       input->facts.numbers[FACT_DURATION]);
+			widen_to_totals(&range, input->facts.numbers);
+		}
 	if (range.until)
 		end = MIN(range.until, MAX(now, end));
 	if (range.since)
@@ -142,6 +156,9 @@ struct error *inputs_merge(const input_list *inputs, bool is_before, struct time
 			continue;
 		if (model && (error = check_alike(model, input)))
 			return error;
+		if (model && !*facts_text(&model->facts, FACT_EVENT) !=
+				     !*facts_text(&input->facts, FACT_EVENT))
+			notes_add(&merged->notes, INPUTS_UNSURE);
 		if (!model || !*facts_text(&model->facts, FACT_EVENT))
 			model = input;
 		merge_texts(merged, &input->facts);

@@ -8,7 +8,8 @@
 /* Stands for a text fact that is not the same in all. */
 #define INPUTS_DIFFER "several"
 
-/* A note. */
+/* Notes. */
+#define INPUTS_UNSURE "an input does not say what it counts, and is added to the others as it is"
 #define INPUTS_SCALED "the inputs were sampled at different rates, so counts are at the lowest"
 
 struct input {

@@ -60,6 +60,14 @@ void binaries_trim(struct binaries *binaries)
 	binaries->epoch++;
 }
 
+void binaries_age(struct binaries *binaries)
+{
+	for (uint32_t id = 1; id < binaries->table.count; id++)
+		if (binaries_get(binaries, id)->last_use <= binaries->uses_when_aged)
+			unload(binaries, binaries_get(binaries, id));
+	binaries->uses_when_aged = binaries->uses;
+}
+
 static void make_room(struct binaries *binaries)
 {
 	while (binaries->bytes_held > MAX_BYTES_HELD) {

@@ -60,7 +60,7 @@ struct binaries {
 	struct table table;
 	struct string_table strings; /* paths and build-ids */
 	uint32_t epoch;
-	uint64_t uses;
+	uint64_t uses, uses_when_aged;
 	size_t bytes_held;
 };
 
@@ -69,6 +69,9 @@ void binaries_deinit(struct binaries *binaries);
 
 /* Makes all ids void if there are very many. Call it only when nothing else holds one. */
 void binaries_trim(struct binaries *binaries);
+
+/* Unloads the tables that have not been asked for since the last call. Ids stay good. */
+void binaries_age(struct binaries *binaries);
 
 uint32_t binaries_identify_anew(struct binaries *binaries, const struct viewpoint *viewpoint,
 				const struct mapping *mapping);

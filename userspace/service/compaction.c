@@ -5,7 +5,7 @@
 
 #include "format/recording_writer.h"
 
-/* At the coarsest, a call with less than this share of a file's samples is counted as "[rare]". */
+/* At the coarsest, calls with less than this share of a file become "[rare]", but for the leaf. */
 #define RARE_SHARE 0.0002
 
 struct total {
@@ -94,12 +94,13 @@ static uint32_t copy_frame(struct copy *copy, uint32_t id)
 
 static uint32_t copy_stack(struct copy *copy, uint32_t id)
 {
-	uint32_t stack, whole = id;
-	bool is_rare;
+	const struct stack *whole = profile_stack(copy->from, id);
+	bool is_rare = id && copy->weights && copy->weights[id] < copy->least, skips;
+	uint32_t stack;
 
 	while (id && copy->weights && copy->weights[id] < copy->least)
 		id = profile_stack(copy->from, id)->caller;
-	is_rare = id != whole;
+	skips = is_rare && id != whole->caller;
 	for (; id && !copy->stacks[id]; id = profile_stack(copy->from, id)->caller)
 		array_push(&copy->pending, id);
 	for (stack = copy->stacks[id]; copy->pending.count; copy->stacks[id] = stack) {
@@ -107,19 +108,19 @@ static uint32_t copy_stack(struct copy *copy, uint32_t id)
 		stack = profile_push_frame(copy->to, stack,
 					   copy_frame(copy, profile_stack(copy->from, id)->frame));
 	}
-	if (is_rare) {
+	if (skips) {
 		struct frame rare = { .name = string_table_intern(&copy->to->strings, "[rare]") };
 
 		stack = profile_push_frame(copy->to, stack, table_intern(&copy->to->frames, &rare));
 	}
-	return stack;
+	return is_rare ? profile_push_frame(copy->to, stack, copy_frame(copy, whole->frame)) :
+			 stack;
 }
 
 static uint32_t copy_thread(const struct copy *copy, uint32_t id)
 {
 	const struct thread *from = profile_thread(copy->from, id);
-	struct thread thread = { .name = copy_string(copy, copy->weights ? from->process_name :
-									   from->name),
+	struct thread thread = { .name = copy_string(copy, from->name),
 				 .process_name = copy_string(copy, from->process_name),
 				 .cgroup = copy_string(copy, from->cgroup),
 				 .container = copy_string(copy, from->container),

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 
 #include "base/calendar.h"
@@ -19,9 +20,10 @@
 #define FLUSH_INTERVAL (3 * SECOND)
 #define SWEEP_INTERVAL (20 * SECOND)
 /* After a write has failed, a new file is tried this soon. */
-#define RETRY_INTERVAL (5 * SECOND)
-#define LARGEST_DRIFT  SECOND
-#define STOPPING_TIME  (5 * SECOND)
+#define RETRY_INTERVAL	(5 * SECOND)
+#define LARGEST_DRIFT	SECOND
+#define AGEING_INTERVAL (30 * SECOND)
+#define STOPPING_TIME	(5 * SECOND)
 
 /* A recorder, and the request that must outlive it. */
 struct sampling {
@@ -36,7 +38,7 @@ struct daemon {
 	struct trigger trigger;
 	struct helper keeper, uploader;
 	struct sampling *sampling;
-	uint64_t file_end;
+	uint64_t file_end, next_ageing;
 	uint64_t burst_end; /* 0 outside a burst */
 	bool is_failing;
 	struct notes logged;
@@ -181,6 +183,17 @@ static struct error *follow_trigger(struct daemon *daemon)
 	return NULL;
 }
 
+/* A new file asks anew for each binary that it sees, so the others are of programs that have ended.
+ */
+static void give_memory_back(struct daemon *daemon)
+{
+	if (clock_now() < daemon->next_ageing)
+		return;
+	binaries_age(&daemon->sampling->recorder.pipeline.user.binaries);
+	malloc_trim(0);
+	daemon->next_ageing = clock_now() + AGEING_INTERVAL;
+}
+
 static struct error *step(struct daemon *daemon)
 {
 	struct recorder *recorder = &daemon->sampling->recorder;
@@ -192,6 +205,7 @@ static struct error *step(struct daemon *daemon)
 		watch_writes(daemon);
 		close_file(daemon);
 		open_file(daemon);
+		give_memory_back(daemon);
 	}
 	watch_writes(daemon);
 	log_notes(daemon);

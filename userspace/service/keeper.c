@@ -24,6 +24,7 @@ struct keeper {
 	uint64_t next_sync;
 	uint64_t clock_offset; /* from the time since boot to the time of day, at the start */
 	bool has_news, is_over;
+	bool is_failing; /* the last compaction did, which has been logged */
 	folder_entries entries;
 };
 
@@ -63,8 +64,21 @@ static bool delete (const struct keeper *keeper, const struct folder_entry *entr
 	       !log_error(error_errno("cannot delete %s", path));
 }
 
+enum outcome { COMPACTED, UNREADABLE, FAILED };
+
+static enum outcome compact_here(const struct keeper *keeper, struct chore chore)
+{
+	struct error *error = compaction_run(keeper->settings->dir,
+					     keeper->entries.items + chore.first, chore.count);
+	enum outcome outcome = !error ? COMPACTED : error->number ? FAILED : UNREADABLE;
+
+	if (!keeper->is_failing)
+		log_error(error);
+	return outcome;
+}
+
 /* In a process of its own, which gives its memory back, and which a limit on that may kill. */
-static bool compact(struct keeper *keeper, struct chore chore)
+static enum outcome compact(struct keeper *keeper, struct chore chore)
 {
 	AUTO_FREE char *temporary = string_format("%s/" COMPACTION_FILE, keeper->settings->dir);
 	pid_t pid = (unlink(temporary), fork());
@@ -72,8 +86,7 @@ static bool compact(struct keeper *keeper, struct chore chore)
 
 	if (!pid) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		_exit(log_error(compaction_run(keeper->settings->dir,
-					       keeper->entries.items + chore.first, chore.count)));
+		_exit(compact_here(keeper, chore));
 	}
 	while (pid > 0 && !waitpid(pid, &status, keeper->is_over ? 0 : WNOHANG)) {
 		attend(keeper, WAIT_STEP);
@@ -81,7 +94,7 @@ static bool compact(struct keeper *keeper, struct chore chore)
 			kill(pid, SIGKILL);
 	}
 	unlink(temporary);
-	return !status;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : FAILED;
 }
 
 /* A step of the clock forwards must not make the whole folder seem old. */
@@ -123,10 +136,23 @@ static bool do_chore(struct keeper *keeper)
 	if (chore.kind == CHORE_NONE)
 		return false;
 	if (chore.kind == CHORE_COMPACT) {
-		if (compact(keeper, chore) || keeper->is_over)
+		enum outcome outcome = compact(keeper, chore);
+
+		if (outcome == UNREADABLE && chore.count > 1)
+			outcome = compact(keeper, (struct chore){ CHORE_COMPACT, chore.first, 1 });
+		if (outcome == FAILED && !keeper->is_failing && !keeper->is_over)
+			log_line("compaction has failed; until it works again, the oldest files "
+				 "are deleted when the folder is full");
+		keeper->is_failing = outcome == FAILED;
+		if (outcome == COMPACTED || keeper->is_over)
 			return list(keeper);
-		log_line("%s could not be compacted, so it is deleted to make room",
-			 folder_name(&keeper->entries.items[chore.first]).text);
+		if (outcome == UNREADABLE)
+			log_line("%s is damaged, so it is deleted to make room",
+				 folder_name(&keeper->entries.items[chore.first]).text);
+		else if (retention_has_room(&keeper->entries, limits))
+			return false;
+		else
+			chore.first = 0;
 	}
 	if (!delete (keeper, &keeper->entries.items[chore.first]))
 		return false;

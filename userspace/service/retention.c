@@ -8,7 +8,7 @@
 
 /* The part of the room that each detail keeps when the folder is full, and its longest file. */
 static const double shares[DETAIL_COUNT] = { 0.5, 0.25, 0.25 };
-static const uint64_t longest[DETAIL_COUNT] = { 0, 1800 * SECOND, 6 * 3600 * SECOND };
+static const uint64_t longest[DETAIL_COUNT] = { 0, 1800 * SECOND, SECOND * 6 * 3600 };
 
 uint64_t retention_file_bytes(struct folder_limits limits)
 {
@@ -19,6 +19,16 @@ uint64_t retention_file_bytes(struct folder_limits limits)
 static uint64_t room_of(struct folder_limits limits)
 {
 	return limits.bytes - 4 * retention_file_bytes(limits);
+}
+
+bool retention_has_room(const folder_entries *entries, struct folder_limits limits)
+{
+	uint64_t total = 0;
+
+	array_for_each(entry, entries)
+		total += entry->is_open ? 0 : entry->bytes;
+	return total + 2 * retention_file_bytes(limits) <= limits.bytes &&
+	       entries->count <= RETENTION_MAX_FILES;
 }
 
 static bool can_follow(const struct folder_entry *one, const struct folder_entry *next,

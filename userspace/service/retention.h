@@ -22,6 +22,9 @@ struct chore {
 struct chore retention_choose(const folder_entries *entries, struct folder_limits limits,
 			      uint64_t now, uint64_t sending);
 
+/* Whether the folder stays within its size for one more file, with nothing compacted. */
+bool retention_has_room(const folder_entries *entries, struct folder_limits limits);
+
 /* The open file is closed early at this size, which is what the chores leave room for. */
 uint64_t retention_file_bytes(struct folder_limits limits);
 

@@ -54,7 +54,7 @@ static void write_times(FILE *out, const struct page_source *source, const struc
 	fprintf(out,
 		"\"slots\":%u,\"slotTime\":%.9f,\"start\":%.9f,\"epoch\":%.3f,\"frequency\":"
 		"%" PRIu64 ",\n\"covered\":[",
-		data->slots, clock_seconds(data->slot_time), clock_seconds(data->start),
+		data->slots, clock_seconds(data->slot_time), (double)data->start / SECOND,
 		clock_seconds(facts->numbers[FACT_START_TIME]),
 		facts_is_clock(facts) && facts_unit(facts) == UNIT_SAMPLES ?
 			facts->numbers[FACT_FREQUENCY] :

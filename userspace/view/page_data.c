@@ -19,6 +19,7 @@ static void choose_slots(struct page_data *data, const struct tallies *tallies)
 	const struct facts *facts = &tallies->profile->facts;
 	uint64_t most = tallies->moments.count > LARGE_MOMENTS ? MOST_SLOTS_IF_LARGE : MOST_SLOTS;
 	uint64_t first = UINT64_MAX, last = 0, period = 0, least;
+	uint64_t grid = facts->numbers[FACT_RESOLUTION];
 
 	data->slots = 1;
 	if (!(facts->traits & TRAIT_TIMES))
@@ -36,7 +37,14 @@ static void choose_slots(struct page_data *data, const struct tallies *tallies)
 		period = SECOND / facts->numbers[FACT_FREQUENCY];
 	/* A slot that holds only a few periods shows their rounding, and not the load. */
 	least = MAX((last - first) / (most - 2) + 1, MIN(20 * period, (last - first) / 20));
-	least = MAX(least, facts->numbers[FACT_RESOLUTION]);
+	if (grid) {
+		/* Totals lie on a grid of the time of day, and each slot must hold as many of them.
+		 */
+		data->slot_time = (least + grid - 1) / grid * grid;
+		data->start = -(int64_t)(facts->numbers[FACT_START_TIME] % grid);
+		data->slots = (last - data->start) / data->slot_time + 1;
+		return;
+	}
 	for (uint64_t power = MICROSECOND; power < SECOND && !data->slot_time; power *= 10)
 		for (size_t i = 0; i < COUNT_OF(steps) && !data->slot_time; i++)
 			data->slot_time = steps[i] * power >= least ? steps[i] * power : 0;
@@ -44,7 +52,7 @@ static void choose_slots(struct page_data *data, const struct tallies *tallies)
 		data->slot_time = seconds[i] * SECOND >= least ? seconds[i] * SECOND : 0;
 	if (!data->slot_time)
 		data->slot_time = least;
-	data->start = first - first % data->slot_time;
+	data->start = (int64_t)(first - first % data->slot_time);
 	data->slots = (last - data->start) / data->slot_time + 1;
 }
 

@@ -21,7 +21,7 @@ struct page_style {
 };
 
 struct page_data {
-	uint64_t start;	    /* of the first slot */
+	int64_t start;	    /* of the first slot */
 	uint64_t slot_time; /* 0 if there are no times, and so one slot */
 	uint32_t slots;
 	double scale; /* the weights have been multiplied by it, to make them whole */

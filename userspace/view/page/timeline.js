@@ -89,7 +89,6 @@ class Timeline {
 		context.font = "11px system-ui, sans-serif";
 		context.fillStyle = themeColour("panel");
 		context.fillRect(0, 0, width, floor);
-		this.paintGaps(context, width, floor);
 		this.load.forEach((weight, slot) => {
 			const isChosen = slot >= from && slot < until;
 			context.fillStyle = colours[Number(isChosen)];
@@ -97,6 +96,7 @@ class Timeline {
 			context.fillStyle = colours[2];
 			if (this.matched && isChosen) bar(slot, this.matched[slot]);
 		});
+		this.paintGaps(context, width, floor);
 		context.strokeStyle = themeColour("accent");
 		if (this.range)
 			context.strokeRect(from * step + 0.5, 0.5, (until - from) * step - 1, floor - 1);
@@ -112,8 +112,9 @@ class Timeline {
 		const inOrder = [...covered, ...ending].sort((one, other) => one[0] - other[0]);
 		for (const [from, until] of inOrder) {
 			const [left, right] = [across(reached), across(from)];
-			if (from - reached > slotTime) {
-				context.clearRect(left, 0, right - left, floor);
+			const isEdge = reached === start || until === Infinity;
+			if (from - reached > (isEdge ? slotTime : Math.min(slotTime, 2))) {
+				context.clearRect(left, 0, Math.max(right - left, 2), floor);
 				context.fillStyle = themeColour("faint");
 				if (right - left > 80) context.fillText("not recorded", left + 6, floor - 6);
 			}
