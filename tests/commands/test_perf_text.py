@@ -162,3 +162,7 @@ def test_what_script_prints_reads_back_the_same():
     for key in ("symbol", "pid", "tid", "cpu"):
         assert shares(key, "-", input=text) == shares(key)
     assert ksampler("script", "-F", "+pid", "-", input=text).stdout in text
+
+
+def test_lines_of_one_frame_with_no_header_are_a_sample_each():
+    assert ksampler("collapse", input="    4005 hot (/a)\n" * 3).stdout.endswith("hot 3\n")

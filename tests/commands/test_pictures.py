@@ -97,6 +97,8 @@ def test_kept_colours_outlast_the_palette_and_can_be_edited(folder):
     assert hues("--cp", "--colors=red", text=FOLDED + "new 9\n") == {**first, "new": "red"}
     (folder / "palette.map").write_text("\ufeffmain->rgb(0, 255, 0)\r\n\r\n")
     assert hues("--cp")["main"] == "green"
+    (folder / "palette.map").write_text("other->rgb(1,2,3)\rmain->rgb(0,0,255)\r")
+    assert hues("-cp")["main"] == "blue"
     (folder / "palette.map").write_text("main->rgb(0,0,0)\nmain=red\n")
     assert "palette.map:2:" in ksampler("flamegraph", "--cp", input=FOLDED, status=1).stderr
 

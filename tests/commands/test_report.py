@@ -221,3 +221,11 @@ def test_graphviz_lays_it_out_or_is_said_to_be_missing(folder):
     assert (folder / "calls.pdf").read_bytes().startswith(b"%PDF")
     refusal = ksampler("report", "--graph", "-o", "calls.svg", env={"PATH": "/none"}, status=1)
     assert "install the graphviz package" in refusal.stderr and not os.path.exists("calls.svg")
+
+
+def test_a_recording_differs_in_nothing_from_its_own_folded_text(folder):
+    (folder / "own.folded").write_text(ksampler("collapse").stdout)
+    rows = json.loads(ksampler("diff", "--json", "own.folded", "ksampler.data").stdout)["rows"]
+    assert rows and not {row["verdict"] for row in rows} & {"new", "gone"}
+    assert "does not say what it counts" in ksampler("report", "-i", "own.folded", "-i",
+                                                     "ksampler.data").stderr

@@ -28,7 +28,7 @@ static void thinning_keeps_totals_and_its_rate(void **unused)
 	assert_near(estimate[0], truth[0], 0.04);
 	assert_near(estimate[1], truth[1], 0.04);
 	assert_int_equal(estimate[2], truth[2]);
-	assert_near(samples, now / MILLISECOND, 0.02);
+	assert_near(samples, (double)now / MILLISECOND, 0.02);
 }
 
 static void below_its_rate_thinning_keeps_all(void **unused)

@@ -35,11 +35,11 @@ bool calendar_read_span(const char *text, uint64_t *span)
 	long double total = 0;
 
 	do {
-		char *end;
+		char *end = NULL;
 		long double number = isdigit((unsigned char)*text) ? strtold(text, &end) : -1;
 		struct span unit;
 
-		if (number < 0)
+		if (!end)
 			return false;
 		unit.text = end + strspn(end, " ");
 		unit.length = strspn(unit.text, "abcdefghijklmnopqrstuvwxyz");

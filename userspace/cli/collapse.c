@@ -25,7 +25,7 @@ static const char help[] =
 	FILTER_HELP
 	"Examples:\n"
 	"  ksampler collapse > out.folded\n"
-	"  perf script | ksampler collapse --all | grep '^nginx;' | ksampler flamegraph -o nginx.svg\n";
+	"  ksampler collapse --all | grep '^nginx;' | ksampler flamegraph -o nginx.svg\n";
 /* clang-format on */
 
 enum {
@@ -119,9 +119,9 @@ static struct error *run(int argc, char **argv, int *status)
 {
 	struct options options = { .with_addresses = false };
 	bool helped;
-	struct error *error =
-		reading_parse(&(struct option_parser){ known_options, take_option, help }, &options,
-			      argc, argv, &helped);
+	struct error *error = reading_parse(
+		&(struct option_parser){ known_options, take_option, help, .takes_one_dash = true },
+		&options, argc, argv, &helped);
 
 	if (!error && !helped)
 		error = collapse(&options);

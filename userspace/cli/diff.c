@@ -108,6 +108,7 @@ static struct error *write_diff(FILE *out, const struct reading *reading, const 
 						      [AFTER] = after->traits & TRAIT_SAMPLES });
 	struct error *error =
 		error_first(table_check(table, before, first), table_check(table, after, second));
+	struct sorting sorting = table->sorting;
 	struct report report;
 
 	if (!error && noise.samples[BEFORE] <= 0)
@@ -123,7 +124,10 @@ static struct error *write_diff(FILE *out, const struct reading *reading, const 
 		write_picture(out, reading, options, &layout, noise);
 		return NULL;
 	}
-	report_init(&report, &reading->tallies, &table->sorting, table->with_children);
+	/* Folded text need not say which frames are the kernel's. */
+	sorting.ignores_kernel =
+		!*facts_text(before, FACT_EVENT) != !*facts_text(after, FACT_EVENT);
+	report_init(&report, &reading->tallies, &sorting, table->with_children);
 	diff_write(out, &report, noise, &layout);
 	report_deinit(&report);
 	return NULL;

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 
 #include "cli/commands.h"
 #include "cli/drawing.h"
+#include "format/lines.h"
 #include "cli/messages.h"
 #include "cli/picture_options.h"
 
@@ -75,17 +78,25 @@ static struct error *take_option(void *context, int option, const char *value)
 
 static struct error *load_colours(struct kept_colours *kept)
 {
-	AUTO_FCLOSE FILE *in = fopen(KEPT_COLOURS, "re");
-	size_t bad_line;
+	AUTO_CLOSE int descriptor = open(KEPT_COLOURS, O_RDONLY | O_CLOEXEC);
+	struct error *error = NULL;
+	struct stream stream;
+	struct lines lines = { &stream };
+	struct span line;
 
-	if (!in)
+	if (descriptor < 0)
 		return errno == ENOENT ? NULL : error_errno("cannot read " KEPT_COLOURS);
-	bad_line = kept_colours_read(kept, in);
-	if (bad_line)
-		return error_advise(
-			error_create(KEPT_COLOURS ":%zu: this is no name and colour", bad_line),
-			"a line reads: malloc->rgb(230,80,40)");
-	return NULL;
+	stream_init(&stream, descriptor, KEPT_COLOURS);
+	while (!error && lines_next(&lines, &line))
+		if (!kept_colours_add_line(kept, line))
+			error = error_advise(error_create(KEPT_COLOURS
+							  ":%" PRIu64
+							  ": this is no name and colour",
+							  lines.number),
+					     "a line reads: malloc->rgb(230,80,40)");
+	error = error_first(error, lines_finish(&lines, NULL));
+	stream_deinit(&stream);
+	return error;
 }
 
 static struct error *draw_with_kept_colours(struct options *options)
@@ -129,9 +140,9 @@ static struct error *run(int argc, char **argv, int *status)
 {
 	struct options options = { .keeps_colours = false };
 	bool helped;
-	struct error *error =
-		reading_parse(&(struct option_parser){ known_options, take_option, help }, &options,
-			      argc, argv, &helped);
+	struct error *error = reading_parse(
+		&(struct option_parser){ known_options, take_option, help, .takes_one_dash = true },
+		&options, argc, argv, &helped);
 
 	if (!error && !helped)
 		error = draw(&options);

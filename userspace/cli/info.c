@@ -65,6 +65,9 @@ static struct error *write_account(FILE *out, const struct reading *reading, con
 	const char *path = options->reading.input ? options->reading.input : DEFAULT_RECORDING;
 	struct error *error;
 
+	/* symbolize takes one recording at a time. */
+	if (reading->folders.count || reading->inputs.count > 1)
+		path = "FILE";
 	if (options->json)
 		account_begin_json(out, &reading->profile.facts, &reading->summary, path);
 	error = write_folders(out, reading, options->json);

@@ -39,8 +39,8 @@ struct error *options_parse(const struct option_parser *parser, void *context, i
 
 	*helped = false;
 	while (!error && !*helped &&
-	       (result = getopt_long(argc, argv, (const char *)letters.items, options.items,
-				     NULL)) != -1) {
+	       (result = (parser->takes_one_dash ? getopt_long_only : getopt_long)(
+			argc, argv, (const char *)letters.items, options.items, NULL)) != -1) {
 		if (result == '?' || result == ':')
 			error = explain(result, argv[optind - 1]);
 		else if (result == 'h')

@@ -14,6 +14,7 @@ struct option_parser {
 	struct error *(*take)(void *context, int option, const char *value);
 	const char *help;
 	bool stops_at_operand; /* the rest is another program's command line */
+	bool takes_one_dash;   /* before a long option, as Perl's scripts do */
 };
 
 /* The first value for options that have no short form. */

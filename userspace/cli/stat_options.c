@@ -196,7 +196,8 @@ static char *make_title(const struct counting_options *counting)
 	write_ids(out, "thread", &scope->threads);
 	if (scope_is_on_cpus(scope))
 		fprintf(out, "'%s%s'", *cpus ? "CPU(s) " : "system wide", cpus);
-	for (char *const *word = counting->command; scope->kind == SCOPE_COMMAND && *word; word++)
+	for (char *const *word = counting->command; scope->kind == SCOPE_COMMAND && word && *word;
+	     word++)
 		fprintf(out, "%c%s%s", word == counting->command ? '\'' : ' ', *word,
 			word[1] ? "" : "'");
 	fclose(out);

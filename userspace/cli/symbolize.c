@@ -241,7 +241,8 @@ static struct error *symbolize(const struct options *options)
 	if (replaces && access(input, R_OK))
 		return cannot_read(input);
 	if (replaces && !lstat(input, &status) && !S_ISREG(status.st_mode)) {
-		path = real_path = realpath(input, NULL);
+		real_path = realpath(input, NULL);
+		path = real_path;
 		if (!path || stat(path, &status) || !S_ISREG(status.st_mode))
 			return error_usage(
 				"%s is no file that could be replaced: name an output with -o",

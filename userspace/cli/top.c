@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -23,6 +24,7 @@ struct top {
 	uint64_t updates;
 	size_t notes_shown;
 	bool is_over;
+	int write_failure; /* an errno */
 };
 
 static const struct tallies *sum_up(void *context)
@@ -70,7 +72,10 @@ static void print(struct top *top)
 	fputs(top->updates ? "\n" : "", stdout);
 	report_write_text(stdout, &report, &table->layout, account);
 	report_deinit(&report);
-	top->is_over |= fflush(stdout) != 0;
+	if (fflush(stdout)) {
+		top->write_failure = errno;
+		top->is_over = true;
+	}
 }
 
 static void open_screen(struct top *top)
@@ -182,6 +187,12 @@ static struct error *run(int argc, char **argv, int *status)
 				      (struct run_observer){ begin, finish, say, &top, step },
 				      status);
 	close_screen(&top);
+	if (top.write_failure) {
+		clearerr(stdout);
+		errno = top.write_failure;
+		if (!error && errno != EPIPE)
+			error = error_errno("cannot write to standard output");
+	}
 	window_deinit(&top.window);
 	top_options_deinit(&options);
 	return error;

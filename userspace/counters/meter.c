@@ -211,10 +211,9 @@ struct count meter_count(const struct meter *meter, enum figure figure, size_t c
 
 	if (figure == FIGURE_ELAPSED)
 		count.value = (double)elapsed;
-	if (figure == FIGURE_PEAK_MEMORY)
-		count.value = now->values[figure];
 	/* A watch's sums begin at 0, even those that the first look found nothing for. */
-	else if (now->bases[figure] != BASIS_WHOLE && isnan(meter->before[column].values[figure]))
+	if (figure == FIGURE_PEAK_MEMORY ||
+	    (now->bases[figure] != BASIS_WHOLE && isnan(meter->before[column].values[figure])))
 		count.value = now->values[figure];
 
 	if (isnan(now->values[figure]) && isnan(meter->before[column].values[figure]) &&

@@ -22,7 +22,7 @@ static int compare_ids(const void *left, const void *right)
 
 static struct watched *find(const watched_array *tasks, uint32_t id)
 {
-	size_t rank = array_rank(tasks, id);
+	size_t rank = tasks->items ? array_rank(tasks, id) : 0;
 
 	return rank && tasks->items[rank - 1].id == id ? &tasks->items[rank - 1] : NULL;
 }

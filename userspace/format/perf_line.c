@@ -116,6 +116,7 @@ static void split_words(struct span line, struct words *words)
 {
 	const char *next = line.text, *end = span_end(line);
 
+	words->items[0] = line;
 	for (words->count = 0; next < end && words->count < MAX_WORDS;) {
 		const char *start = next;
 

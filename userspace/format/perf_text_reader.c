@@ -193,7 +193,8 @@ static void begin_sample(struct reader *reader, const struct perf_header *header
 /* Returns whether there is a sample for a frame to go in. */
 static bool admit_frame(struct reader *reader, struct span line)
 {
-	if (!reader->headers && reader->state != IN_SAMPLE) {
+	/* With no call chains, perf prints each sample's one frame with no tab before it. */
+	if (!reader->headers && (reader->state != IN_SAMPLE || *line.text != '\t')) {
 		end_sample(reader);
 		reader->traits &= TRAIT_SAMPLES;
 		reader->state = IN_SAMPLE;
@@ -268,6 +269,18 @@ static bool is_source_line(const struct reader *reader, struct span line)
 	       !is_blank(line.text[2]);
 }
 
+/* A header with few fields could be nearly anything, so that is the last reading tried. */
+static bool is_header(const struct reader *reader, struct span line, struct perf_header *header)
+{
+	struct perf_frame frame;
+
+	if (*line.text != '\t' && perf_line_header(line, false, header))
+		return true;
+	return !reader->event && !reader->last_time && *line.text != '#' &&
+	       !perf_line_frame(line, &frame) && !is_source_line(reader, line) &&
+	       perf_line_header(line, true, header);
+}
+
 /* Returns the id of a frame's text, or 0 for any other line. */
 static uint32_t read_new_line(struct reader *reader, struct span line)
 {
@@ -281,7 +294,7 @@ static uint32_t read_new_line(struct reader *reader, struct span line)
 		lines_complain(&reader->lines, line, "has a NUL byte");
 	} else if (span_starts_with(line, "# ") || span_is(line, "#")) {
 		read_comment(reader, line);
-	} else if (*line.text != '\t' && perf_line_header(line, false, &header)) {
+	} else if (is_header(reader, line, &header)) {
 		begin_sample(reader, &header);
 	} else if (*line.text == '#') {
 		return 0;
@@ -290,8 +303,6 @@ static uint32_t read_new_line(struct reader *reader, struct span line)
 		return string_table_intern_bytes(&reader->texts, line.text, line.length);
 	} else if (is_source_line(reader, line)) {
 		read_source_line(reader, line);
-	} else if (!reader->event && !reader->last_time && perf_line_header(line, true, &header)) {
-		begin_sample(reader, &header);
 	} else {
 		lines_complain(&reader->lines, line, "is neither a sample's line nor a frame");
 		if (reader->state == AFTER_SAMPLE)

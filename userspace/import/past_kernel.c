@@ -113,8 +113,10 @@ void past_kernel_load(struct past_kernel *kernel, const struct past_files *files
 		return;
 	descriptor = past_files_open_cached(perf_header_build_id(header, CORE_PATH), "kallsyms",
 					    &status);
-	if (descriptor >= 0)
-		read_names(kernel, cached = memory_require(fdopen(descriptor, "r")), true);
+	if (descriptor < 0)
+		return;
+	cached = memory_require(fdopen(descriptor, "r"));
+	read_names(kernel, cached, true);
 }
 
 unsigned int past_kernel_name(struct past_kernel *kernel, const uint64_t *addresses, size_t count,

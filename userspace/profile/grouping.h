@@ -39,6 +39,7 @@ struct sorting {
 	size_t count;
 	const regex_t *parent; /* for KEY_PARENT */
 	bool hides_inlined;
+	bool ignores_kernel; /* a name is one row, whether it is the kernel's or not */
 	enum sort_key zoom_key;
 	const char
 		*zoom; /* if not NULL, samples that have another text for that key are left out */

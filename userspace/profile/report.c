@@ -14,7 +14,7 @@ static uint32_t row_of(struct report *report, uint32_t group, const struct label
 
 	if (label->kind != NODE_THREAD && sorting_has(sorting, KEY_SYMBOL)) {
 		key.symbol = label->text;
-		key.is_kernel = label->kind == NODE_KERNEL;
+		key.is_kernel = label->kind == NODE_KERNEL && !sorting->ignores_kernel;
 	}
 	if (label->kind != NODE_THREAD) {
 		key.object = sorting_has(sorting, KEY_DSO) ? label->object : 0;

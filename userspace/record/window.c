@@ -44,9 +44,14 @@ void window_add(void *context, const struct sample *sample)
 		tallies_add(&window->slices[window->newest], sample, false);
 }
 
+static size_t oldest_of(const struct window *window)
+{
+	return window->newest + 1 < window->count ? window->newest + 1 : 0;
+}
+
 void window_advance(struct window *window)
 {
-	window->newest = (window->newest + 1) % window->count;
+	window->newest = oldest_of(window);
 	empty(window, window->newest);
 }
 
@@ -59,6 +64,6 @@ const struct tallies *window_sum(struct window *window, uint64_t *since)
 		tallies_settle(&window->slices[i]);
 		tallies_merge(&window->sum, &window->slices[i]);
 	}
-	*since = window->starts[(window->newest + 1) % window->count];
+	*since = window->starts[oldest_of(window)];
 	return &window->sum;
 }

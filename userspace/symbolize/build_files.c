@@ -88,8 +88,8 @@ static bool find_shared(struct build_files *files, const struct found_file *hold
 	AUTO_FREE char *joined = NULL;
 
 	if (*path != '/' && own_path)
-		path = joined = string_format("%s/%s", dirname(own_path), path);
-	search.path = path;
+		joined = string_format("%s/%s", dirname(own_path), path);
+	search.path = joined ? joined : path;
 	return debug_file_find(&files->shared, &search, &wanted) ||
 	       fetch(files, &files->shared, &wanted);
 }

@@ -56,7 +56,7 @@ static struct stub_section find_plt(struct elf_file *file, bool has_second_table
 	const Elf_Data *data = read_small(file, ".plt", 4 * MIB);
 	struct stub_section section = find_section(file, ".plt");
 
-	if (!data || data->d_size < 2 * PLT_ENTRY_BYTES ||
+	if (!data || data->d_size / PLT_ENTRY_BYTES < 2 ||
 	    memcmp(data->d_buf, "\xff\x35", 2) != 0 ||
 	    ((const uint8_t *)data->d_buf)[PLT_ENTRY_BYTES +
 					   (has_second_table ? ENDBR_BYTES : JUMP_BYTES)] != 0x68)

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <zlib.h>
 
-#include "base/span.h"
 #include "base/text.h"
 
 /* Angles on the colour wheel; then saturation and lightness, in percent. All suit black text. */
@@ -203,24 +202,19 @@ static bool read_colour(const char *text, uint32_t *colour)
 	return true;
 }
 
-size_t kept_colours_read(struct kept_colours *kept, FILE *in)
+bool kept_colours_add_line(struct kept_colours *kept, struct span text)
 {
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
+	AUTO_FREE char *line = string_format("%.*s", SPAN_ARGUMENTS(text));
+	char *arrow = strstr(line, "->rgb(");
+	uint32_t colour;
 
-	for (size_t number = 1; getline(&line, &capacity, in) > 0; number++) {
-		char *arrow = strstr(line, "->rgb(");
-		uint32_t colour;
-
-		if (!line[strspn(line, " \t\r\n")])
-			continue;
-		if (!arrow || !read_colour(arrow + strlen("->rgb("), &colour))
-			return number;
-		*arrow = '\0';
-		kept_colours_settle(kept, line + (text_starts_with(line, "\xef\xbb\xbf") ? 3 : 0),
-				    colour);
-	}
-	return 0;
+	if (!span_trimmed(text).length)
+		return true;
+	if (!arrow || !read_colour(arrow + strlen("->rgb("), &colour))
+		return false;
+	*arrow = '\0';
+	kept_colours_settle(kept, line, colour);
+	return true;
 }
 
 void kept_colours_write(const struct kept_colours *kept, FILE *out)

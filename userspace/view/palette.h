@@ -3,6 +3,7 @@
 #ifndef KSAMPLER_VIEW_PALETTE_H
 #define KSAMPLER_VIEW_PALETTE_H
 
+#include "base/span.h"
 #include "profile/call_tree.h"
 
 enum hue {
@@ -59,8 +60,8 @@ struct kept_colours {
 void kept_colours_init(struct kept_colours *kept);
 void kept_colours_deinit(struct kept_colours *kept);
 
-/* Returns the number of the first line that is not "name->rgb(r,g,b)", or 0. */
-size_t kept_colours_read(struct kept_colours *kept, FILE *in);
+/* Returns false if the line is neither blank nor "name->rgb(r,g,b)". */
+bool kept_colours_add_line(struct kept_colours *kept, struct span text);
 void kept_colours_write(const struct kept_colours *kept, FILE *out);
 
 /* Returns the name's colour, which becomes this one if it has none. */

@@ -93,7 +93,7 @@ void terminal_pen(enum pen pen)
 
 void terminal_frame_pen(enum node_kind kind, const char *text, bool is_second)
 {
-	unsigned int shade = strlen(text) % 2 + 2 * is_second;
+	int shade = (int)(strlen(text) % 2) + 2 * is_second;
 
 	attr_set(A_NORMAL, (short)(is_coloured ? FIRST_FRAME_PAIR + kind * SHADES + shade : 0),
 		 NULL);
