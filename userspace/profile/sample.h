@@ -5,6 +5,9 @@
 
 #include "base/common.h"
 
+/* The path of the object that holds all of a JVM's generated code. */
+#define JAVA_OBJECT "[java]"
+
 /* Why a stack misses its root. The values are those in recordings. */
 enum cut {
 	CUT_NONE = 0,
@@ -21,7 +24,9 @@ enum cut {
 	CUT_DAMAGED = 11,
 	CUT_OTHER_STACK = 12,
 	CUT_NOT_SEEN = 13,
-	CUT_OTHER = 14, /* a cause that a later release has added */
+	CUT_JAVA_FRAME = 14,
+	CUT_JAVA_GONE = 15,
+	CUT_OTHER = 16, /* a cause that a later release has added */
 	CUT_COUNT,
 };
 

@@ -18,8 +18,8 @@ const struct cut_description cut_descriptions[CUT_COUNT] = {
 	[CUT_BAD_UNWIND_INFO] = { "bad_unwind_info", "an unwind rule could not be followed",
 				  "correct the .cfi directives of its assembly" },
 	[CUT_NO_FRAME_POINTER] = { "no_frame_pointer", "the code keeps no frame pointer",
-				   "have it keep one: -fno-omit-frame-pointer, or for Java "
-				   "-XX:+PreserveFramePointer" },
+				   "have it keep one: -fno-omit-frame-pointer, or for a JVM that "
+				   "cannot be read, -XX:+PreserveFramePointer" },
 	[CUT_NO_REGISTERS] = { "no_registers", "the kernel had not saved the registers",
 			       "none: this kernel saves only some of them" },
 	[CUT_TOO_DEEP] = { "too_deep", "the stack has too many frames",
@@ -28,11 +28,16 @@ const struct cut_description cut_descriptions[CUT_COUNT] = {
 	[CUT_DAMAGED] = { "damaged", "the callers were in a damaged part of the recording",
 			  "copy the recording again" },
 	[CUT_OTHER_STACK] = { "other_stack", "the callers are on another stack",
-			      "none: one stack is copied, and this was a signal stack or a "
-			      "runtime's own" },
+			      "none: one stack is copied, and this was a signal stack, a "
+			      "runtime's own, or part of a virtual thread's" },
 	[CUT_NOT_SEEN] = { "not_seen", "the wait was timed, but its stack was never seen",
 			   "record as root; or load the ksampler module, which has the stack of "
 			   "every wait that it samples" },
+	[CUT_JAVA_FRAME] = { "java_frame", "a frame of the JVM's led to no caller that checks out",
+			     "none: the JVM was rearranging the stack, as for an exception or a "
+			     "deoptimization" },
+	[CUT_JAVA_GONE] = { "java_gone", "the JVM freed the code, or ended, before it was read",
+			    "none: a JVM is read a moment after each sample" },
 	[CUT_OTHER] = { "other", "a cause that only a newer ksampler knows",
 			"read it with a newer ksampler" },
 };

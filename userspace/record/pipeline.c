@@ -66,6 +66,15 @@ static bool is_idle_task(const struct pipeline *pipeline, const struct event *ev
 	       text_starts_with(sample->thread_name, "swapper/");
 }
 
+/* 0 if it is not known. */
+static uint64_t stack_pointer_of(const struct sample_event *sample)
+{
+	bool is_known = (sample->user_side == USER_PRESENT || sample->user_side == USER_UNCHECKED) &&
+			registers_know(&sample->user.registers, REGISTER_SP);
+
+	return is_known ? sample->user.registers.values[REGISTER_SP] : 0;
+}
+
 static uint32_t intern_thread(struct pipeline *pipeline, const struct event *event,
 			      const struct process *process, const struct known_origin *origin,
 			      bool idle_task)
@@ -84,6 +93,10 @@ static uint32_t intern_thread(struct pipeline *pipeline, const struct event *eve
 		name = event->sample.thread_name;
 	else if (!name)
 		name = event->sample.idleness == MAYBE_IDLE ? "[other namespace]" : "[exited]";
+	if (process)
+		name = java_frames_thread_name(&pipeline->user.java,
+					       &(struct viewpoint){ process, event->tid, event->time },
+					       name, stack_pointer_of(&event->sample));
 	thread.name = string_table_intern(strings, name);
 	thread.process_name = process && event->pid != event->tid ?
 				      string_table_intern(strings, process->name) :
@@ -112,6 +125,7 @@ static void unwind_user_side(struct pipeline *pipeline, const struct event *even
 	}
 	if (!address_space_find(&process->space, ip))
 		tasks_reread_mappings(process, event->tid);
+	pipeline->user.java.has_chains = state.has_chain;
 	user_sites_enter(&pipeline->user, process, event->tid, event->time);
 	unwind(&state, user_sites_find, &pipeline->user, &pipeline->unwinding);
 }
@@ -144,6 +158,7 @@ bool pipeline_make_sample(struct pipeline *pipeline, const struct event *event, 
 	if (!origin.is_wanted || is_awaited(pipeline, event))
 		return false;
 
+	java_frames_tidy(&pipeline->user.java, event->time);
 	pipeline->kernel_frames.count = 0;
 	roles = kernel_sites_name(&pipeline->kernel, from->kernel_frames, from->kernel_frame_count,
 				  event->time, &pipeline->kernel_frames);

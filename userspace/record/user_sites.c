@@ -16,6 +16,7 @@ void user_sites_init(struct user_sites *sites, struct profile *profile)
 	*sites = (struct user_sites){ .profile = profile };
 	binaries_init(&sites->binaries);
 	jit_frames_init(&sites->jit, profile);
+	java_frames_init(&sites->java, profile, &sites->binaries);
 	table_init(&sites->sites, sizeof(struct known_site), offsetof(struct known_site, site));
 }
 
@@ -25,6 +26,7 @@ void user_sites_forget(struct user_sites *sites)
 		rule_deinit(&((struct known_site *)table_row(&sites->sites, id))->site.rule);
 	table_clear(&sites->sites);
 	binaries_trim(&sites->binaries);
+	java_frames_forget(&sites->java);
 }
 
 void user_sites_deinit(struct user_sites *sites)
@@ -33,6 +35,7 @@ void user_sites_deinit(struct user_sites *sites)
 	table_deinit(&sites->sites);
 	binaries_deinit(&sites->binaries);
 	jit_frames_deinit(&sites->jit);
+	java_frames_deinit(&sites->java);
 }
 
 void user_sites_enter(struct user_sites *sites, const struct process *process, uint32_t tid,
@@ -40,6 +43,7 @@ void user_sites_enter(struct user_sites *sites, const struct process *process, u
 {
 	sites->viewpoint = (struct viewpoint){ process, tid, time };
 	sites->last_mapping = NULL;
+	java_frames_enter(&sites->java, &sites->viewpoint);
 }
 
 static uint32_t intern_object(struct user_sites *sites, const struct binary *binary)
@@ -133,6 +137,20 @@ static bool is_jit_code(const struct binary *binary, const struct mapping *mappi
 	       (binary->is_unusable && text_starts_with(mapping->file->path, "/memfd:"));
 }
 
+static const struct site *find_generated(struct user_sites *sites, const struct mapping *mapping,
+					 uint64_t address)
+{
+	struct runtime *runtime = java_frames_runtime(&sites->java, address);
+	struct site *site = &sites->jit_site;
+
+	*site = (struct site){ .rule.kind = runtime ? RULE_RUNTIME : RULE_GUESS };
+	if (runtime)
+		site->rule.runtime = runtime;
+	else
+		site->frame = jit_frames_find(&sites->jit, &sites->viewpoint, mapping, address);
+	return site;
+}
+
 const struct site *user_sites_find(void *context, uint64_t address)
 {
 	struct user_sites *sites = context;
@@ -148,11 +166,8 @@ const struct site *user_sites_find(void *context, uint64_t address)
 			return NULL;
 	}
 	key.binary = binaries_identify(&sites->binaries, &sites->viewpoint, mapping);
-	if (is_jit_code(binaries_get(&sites->binaries, key.binary), mapping)) {
-		sites->jit_site.rule.kind = RULE_GUESS;
-		sites->jit_site.frame = jit_frames_find(&sites->jit, viewpoint, mapping, address);
-		return &sites->jit_site;
-	}
+	if (is_jit_code(binaries_get(&sites->binaries, key.binary), mapping))
+		return find_generated(sites, mapping, address);
 	key.offset = address - mapping->start + mapping->offset;
 
 	id = table_intern(&sites->sites, &key);

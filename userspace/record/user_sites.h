@@ -5,6 +5,7 @@
 
 #include "profile/profile.h"
 #include "record/binaries.h"
+#include "record/java_frames.h"
 #include "record/jit_frames.h"
 #include "unwind/unwinder.h"
 
@@ -13,6 +14,7 @@ struct user_sites {
 	struct binaries binaries;
 	struct table sites;
 	struct jit_frames jit;
+	struct java_frames java;
 	struct site jit_site;
 	struct viewpoint viewpoint;
 	const struct mapping *last_mapping;

@@ -41,7 +41,7 @@ static size_t indirect_call_length(uint8_t operand, uint8_t index)
 	return 2 + has_index + (mode == 1);
 }
 
-static bool follows_call(struct code_reader code, uint64_t address)
+bool code_follows_call(struct code_reader code, uint64_t address)
 {
 	uint8_t before[LONGEST_CALL + 1] = { 0 };
 
@@ -68,7 +68,7 @@ bool frame_pointer_guess(const struct user_state *state, struct code_reader code
 		return false;
 	*bp = sp + local_bytes(prologue);
 	for (int pushed = 0; pushed <= MAX_PUSHED_WORDS; pushed++, *bp += 8)
-		if (user_state_read(state, *bp + 8, 8, &caller) && follows_call(code, caller))
+		if (user_state_read(state, *bp + 8, 8, &caller) && code_follows_call(code, caller))
 			return true;
 	return false;
 }

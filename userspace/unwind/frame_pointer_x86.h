@@ -13,6 +13,9 @@ struct code_reader {
 	const void *context;
 };
 
+/* Whether the bytes before the address can be a call, as they are before a return address. */
+bool code_follows_call(struct code_reader code, uint64_t address);
+
 /*
  * function is where that function starts, and sp is its own. Gives the first place above its
  * locals that is followed by a return address. That is a guess, to be confirmed by unwinding.

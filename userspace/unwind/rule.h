@@ -26,6 +26,8 @@ enum rule_kind {
 	RULE_CLONE,
 	/* Code that cannot have a table: sp = bp + 2 words; ip = [bp + 1 word]; bp = [bp] */
 	RULE_GUESS,
+	/* A runtime's code, whose frames only the runtime can tell: see runtime.h. */
+	RULE_RUNTIME,
 };
 
 /* What libdw gives for a register: where the caller's value is, or what it is. */
@@ -51,6 +53,7 @@ struct rule {
 							 */
 		};
 		struct expression_rule *expressions;
+		struct runtime *runtime;
 	};
 };
 

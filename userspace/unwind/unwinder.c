@@ -163,9 +163,23 @@ static bool step_without_rule(struct walk *walk)
 	return step_by_offsets(walk, &framed);
 }
 
+static bool step_through_runtime(struct walk *walk, struct runtime *runtime)
+{
+	struct runtime_walk job = { walk->state, walk->registers, walk->is_return_address,
+				    &walk->result->frames };
+	enum cut cut = runtime->walk(runtime, &job);
+
+	walk->registers = job.registers;
+	if (cut == CUT_STACK_UNREADABLE)
+		return stop_unreadable(walk, job.unreadable);
+	return cut == CUT_NONE || stop(walk, cut);
+}
+
 static bool step(struct walk *walk, const struct rule *rule)
 {
 	switch (rule->kind) {
+	case RULE_RUNTIME:
+		return step_through_runtime(walk, rule->runtime);
 	case RULE_OFFSETS:
 		return step_by_offsets(walk, rule);
 	case RULE_EXPRESSIONS:
@@ -199,11 +213,12 @@ static const struct site *visit(struct walk *walk, uint64_t ip)
 		stop(walk, walk->result->guessed ? CUT_NO_FRAME_POINTER : CUT_NO_MAPPING);
 		return NULL;
 	}
-	if (walk->result->frames.count == UNWIND_MAX_FRAMES) {
+	if (walk->result->frames.count >= UNWIND_MAX_FRAMES) {
 		stop(walk, CUT_TOO_DEEP);
 		return NULL;
 	}
-	array_push(&walk->result->frames, site->frame);
+	if (site->rule.kind != RULE_RUNTIME)
+		array_push(&walk->result->frames, site->frame);
 	walk->result->last_address = ip - walk->is_return_address;
 	walk->result->last_sp = walk->registers.values[REGISTER_SP];
 	walk->passed_outermost |= site->is_outermost;

@@ -6,10 +6,7 @@
 #include "base/array.h"
 #include "profile/sample.h"
 #include "unwind/rule.h"
-#include "unwind/user_state.h"
-
-/* As many as the largest stack copy can hold. */
-#define UNWIND_MAX_FRAMES 32768
+#include "unwind/runtime.h"
 
 /* What is known of one instruction. */
 struct site {

@@ -28,6 +28,8 @@ static char *remedy_for_names(const struct blame *blame, const struct culprit *c
 		return string_copy(
 			"record as root, with kernel.kptr_restrict below 2; trampolines, "
 			"seccomp filters and code just loaded or unloaded stay unnamed");
+	if (culprit->kind == OBJECT_JIT && !strcmp(path, JAVA_OBJECT))
+		return string_copy("none: the JVM freed code, or ended, before the name was read");
 	if (culprit->kind == OBJECT_JIT)
 		return string_copy(
 			"have the runtime write /tmp/perf-PID.map, as node --perf-basic-prof does");

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Decodes x86-64: every instruction's length, and the few that move control or the stack. */
+#ifndef KSAMPLER_JVM_INSTRUCTION_X86_H
+#define KSAMPLER_JVM_INSTRUCTION_X86_H
+
+#include "unwind/registers_x86.h"
+
+#define INSTRUCTION_MAX_BYTES 15
+#define NO_REGISTER	      0xff
+
+enum operation {
+	DO_OTHER,
+	DO_STOP,   /* a trap, or bytes that are no instruction */
+	DO_CALL,   /* to next + number, if direct */
+	DO_BRANCH, /* to next + number, or on */
+	DO_JUMP,   /* to next + number */
+	DO_JUMP_TO_REGISTER, /* to other */
+	DO_JUMP_BY_TABLE,
+	DO_RETURN,
+	DO_PUSH, /* subject, which may be NO_REGISTER, as for DO_POP */
+	DO_POP,
+	DO_LEAVE,
+	DO_SET,	  /* subject = other + number; something unknown if other is NO_REGISTER */
+	DO_LOAD,  /* subject = [other + number], likewise */
+	DO_STORE, /* [other + number] = subject, likewise */
+	DO_ALIGN, /* subject &= number */
+	DO_TEST,  /* of memory: the shape of a safepoint's poll */
+};
+
+struct instruction {
+	enum operation operation;
+	uint8_t length;
+	uint8_t subject; /* registers, by their DWARF numbers */
+	uint8_t other;
+	int32_t number;
+};
+
+/* Only whole registers are followed. A narrower write to one is DO_OTHER. */
+struct instruction instruction_decode(const uint8_t *code, size_t count);
+
+#endif

@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "jvm/trace_x86.h"
+
+#define MAX_STORES   24
+#define MAX_BRANCHES 32
+#define MAX_JUMPS    128
+/* In instructions. The stubs for ciphers and digests are unrolled, and very long. */
+#define METHOD_BUDGET	   150
+#define INTERPRETER_BUDGET 100
+#define STUB_BUDGET	   8000
+#define MAX_OFFSET	   (1 << 28)
+/* A base for sp once it has been aligned: pushes and pops still pair up, but no more is known. */
+#define ALIGNED REGISTER_COUNT
+
+static const struct term unknown = { .base = NO_REGISTER };
+
+struct path {
+	uint64_t address;
+	struct term registers[REGISTER_IP];
+	struct {
+		struct term address, value;
+	} stores[MAX_STORES];
+	size_t store_count;
+	struct term thrown_at; /* what dx was popped as, if that was the last use of the stack */
+};
+
+struct trace {
+	struct hotspot *vm;
+	const struct blob *blob;
+	struct path path;
+	struct instruction last;
+	size_t budget;
+	bool takes_branches;
+	struct path branches[MAX_BRANCHES]; /* not taken yet */
+	size_t branch_count;
+	uint64_t jumps[MAX_JUMPS]; /* where they led */
+	size_t jump_count;
+};
+
+static struct term plus(struct term term, int32_t number)
+{
+	int64_t offset = (int64_t)term.offset + number;
+
+	if (!number)
+		return term;
+	if (term.is_loaded || offset > MAX_OFFSET || offset < -MAX_OFFSET)
+		return unknown;
+	return (struct term){ offset, term.base };
+}
+
+static struct term value_of(const struct path *path, uint8_t number)
+{
+	return number == NO_REGISTER ? unknown : path->registers[number];
+}
+
+static bool is_address(struct term term)
+{
+	return term.base != NO_REGISTER && !term.is_loaded;
+}
+
+static size_t find_store(const struct path *path, struct term address)
+{
+	size_t i = 0;
+
+	while (i < path->store_count && (path->stores[i].address.base != address.base ||
+					 path->stores[i].address.offset != address.offset))
+		i++;
+	return i;
+}
+
+static struct term load(const struct path *path, struct term address)
+{
+	size_t i = find_store(path, address);
+
+	if (!is_address(address))
+		return unknown;
+	return i < path->store_count ? path->stores[i].value :
+				       (struct term){ address.offset, address.base, true };
+}
+
+/* What leads to the caller is stored first, so it is the later ones that find no room. */
+static void store(struct path *path, struct term address, struct term value)
+{
+	size_t i = find_store(path, address);
+
+	if (!is_address(address) || i == MAX_STORES)
+		return;
+	path->stores[i].address = address;
+	path->stores[i].value = value;
+	path->store_count += i == path->store_count;
+}
+
+static struct term pop(struct path *path)
+{
+	struct term *sp = &path->registers[REGISTER_SP], value = load(path, *sp);
+
+	*sp = plus(*sp, 8);
+	return value;
+}
+
+static void apply(struct path *path, const struct instruction *instruction)
+{
+	struct term *registers = path->registers, *sp = &registers[REGISTER_SP];
+	struct term operand = plus(value_of(path, instruction->other), instruction->number);
+	uint8_t subject = instruction->subject;
+
+	switch (instruction->operation) {
+	case DO_PUSH:
+		store(path, plus(*sp, -8), value_of(path, subject));
+		*sp = plus(*sp, -8);
+		path->thrown_at = unknown;
+		break;
+	case DO_POP:
+		operand = pop(path);
+		if (subject != NO_REGISTER)
+			registers[subject] = operand;
+		path->thrown_at = subject == REGISTER_DX ? operand : unknown;
+		break;
+	case DO_LEAVE:
+		/* A stub that has borrowed bp has just popped it, and all else that it pushed. */
+		if (!registers[REGISTER_BP].is_loaded)
+			*sp = registers[REGISTER_BP];
+		registers[REGISTER_BP] = pop(path);
+		break;
+	case DO_SET:
+		registers[subject] = operand;
+		break;
+	case DO_LOAD:
+		registers[subject] = load(path, operand);
+		break;
+	case DO_STORE:
+		if (subject == REGISTER_BP || subject == REGISTER_AX)
+			store(path, operand, registers[subject]);
+		break;
+	case DO_ALIGN:
+		registers[subject] = subject == REGISTER_SP && sp->base != ALIGNED ?
+					     (struct term){ 0, ALIGNED } :
+					     unknown;
+		break;
+	default:
+		break;
+	}
+}
+
+static void begin(struct trace *trace, struct hotspot *vm, const struct blob *blob,
+		  uint64_t address, size_t budget)
+{
+	trace->vm = vm;
+	trace->blob = blob;
+	trace->budget = budget;
+	trace->takes_branches = true;
+	trace->branch_count = trace->jump_count = 0;
+	trace->path = (struct path){ .address = address, .thrown_at = unknown };
+	for (unsigned int number = 0; number < REGISTER_IP; number++)
+		trace->path.registers[number].base = number;
+}
+
+static bool is_new_target(struct trace *trace, uint64_t address)
+{
+	for (size_t i = 0; i < trace->jump_count; i++)
+		if (trace->jumps[i] == address)
+			return false;
+	if (trace->jump_count == MAX_JUMPS)
+		return false;
+	trace->jumps[trace->jump_count++] = address;
+	return true;
+}
+
+/*
+ * Does one instruction, and returns its operation. That is DO_JUMP only for a jump out of the blob,
+ * and DO_STOP also when the path goes round in a circle or the budget is spent.
+ */
+static enum operation advance(struct trace *trace)
+{
+	struct path *path = &trace->path;
+	struct instruction *last = &trace->last;
+	uint64_t target;
+
+	if (!trace->budget)
+		return DO_STOP;
+	trace->budget--;
+	*last = blob_instruction(trace->blob, trace->vm, path->address);
+	path->address += last->length;
+	target = path->address + last->number;
+	apply(path, last);
+	if (last->operation == DO_JUMP && blob_holds(trace->blob, target)) {
+		path->address = target;
+		return is_new_target(trace, target) ? DO_OTHER : DO_STOP;
+	}
+	if (last->operation == DO_BRANCH && trace->takes_branches &&
+	    trace->branch_count < MAX_BRANCHES) {
+		trace->branches[trace->branch_count] = *path;
+		trace->branches[trace->branch_count++].address = target;
+	}
+	return last->operation;
+}
+
+static bool ends_path(enum operation operation)
+{
+	return operation == DO_STOP || operation == DO_RETURN || operation == DO_JUMP ||
+	       operation == DO_JUMP_TO_REGISTER || operation == DO_JUMP_BY_TABLE;
+}
+
+static enum operation run_to_end(struct trace *trace)
+{
+	enum operation operation;
+
+	do
+		operation = advance(trace);
+	while (!ends_path(operation));
+	return operation;
+}
+
+static bool take_other_path(struct trace *trace)
+{
+	while (trace->branch_count && trace->budget) {
+		trace->path = trace->branches[--trace->branch_count];
+		if (is_new_target(trace, trace->path.address))
+			return true;
+	}
+	return false;
+}
+
+static bool is_known(struct term term)
+{
+	return term.base < REGISTER_COUNT;
+}
+
+/* The return address is on top of the stack. */
+static bool rule_at_return(struct path *path, struct frame_rule *rule)
+{
+	struct term ip = pop(path);
+
+	if (!is_known(ip))
+		return false;
+	*rule = (struct frame_rule){ ip, path->registers[REGISTER_SP],
+				     path->registers[REGISTER_BP] };
+	return true;
+}
+
+struct frame_rule trace_whole_frame(int32_t frame_bytes)
+{
+	return (struct frame_rule){ { frame_bytes - 8, REGISTER_SP, true },
+				    { frame_bytes, REGISTER_SP },
+				    { frame_bytes - 16, REGISTER_SP, true } };
+}
+
+bool trace_method(const struct scopes *scopes, uint64_t address, struct frame_rule *rule)
+{
+	struct trace trace;
+	struct path *path = &trace.path;
+	struct term *sp = &path->registers[REGISTER_SP];
+	enum operation operation;
+
+	begin(&trace, scopes->vm, scopes->blob, address, METHOD_BUDGET);
+	trace.takes_branches = false;
+	do
+		operation = advance(&trace);
+	while (!ends_path(operation) &&
+	       !(operation == DO_CALL && scopes_describe(scopes, path->address)));
+	/* Else the frame is whole here. Within a method, an indirect jump is a switch. */
+	if (operation != DO_RETURN && operation != DO_JUMP) {
+		*sp = plus(*sp, scopes->blob->frame_bytes - 16);
+		path->registers[REGISTER_BP] = pop(path);
+	}
+	return rule_at_return(path, rule);
+}
+
+/* A return is surest. A jump may be a tail call, or go to the handler of an exception. */
+bool trace_stub(struct hotspot *vm, const struct blob *blob, uint64_t address,
+		struct frame_rule *rule)
+{
+	struct trace trace;
+	struct path *path = &trace.path;
+	bool has_rule = false;
+
+	begin(&trace, vm, blob, address, STUB_BUDGET);
+	do {
+		enum operation operation = run_to_end(&trace);
+
+		if (operation == DO_RETURN && rule_at_return(path, rule))
+			return true;
+		if (!has_rule && (operation == DO_JUMP || operation == DO_JUMP_BY_TABLE)) {
+			has_rule = rule_at_return(path, rule);
+		} else if (!has_rule && operation == DO_JUMP_TO_REGISTER &&
+			   is_known(path->thrown_at)) {
+			*rule = (struct frame_rule){ path->thrown_at, path->registers[REGISTER_SP],
+						     path->registers[REGISTER_BP] };
+			has_rule = true;
+		}
+	} while (take_other_path(&trace));
+	return has_rule;
+}
+
+bool trace_adapter(struct hotspot *vm, const struct blob *blob, uint64_t address,
+		   struct frame_rule *rule)
+{
+	struct trace trace;
+
+	begin(&trace, vm, blob, address, STUB_BUDGET);
+	do {
+		enum operation operation = run_to_end(&trace);
+
+		if ((operation == DO_JUMP_TO_REGISTER || operation == DO_JUMP_BY_TABLE) &&
+		    rule_at_return(&trace.path, rule)) {
+			rule->sp = trace.path.registers[REGISTER_R13];
+			return true;
+		}
+	} while (take_other_path(&trace));
+	return false;
+}
+
+enum interpreter_phase trace_interpreter(struct hotspot *vm, const struct blob *blob,
+					 uint64_t address, struct frame_rule *rule)
+{
+	struct trace trace;
+	struct term *registers = trace.path.registers;
+
+	begin(&trace, vm, blob, address, INTERPRETER_BUDGET);
+	for (;;) {
+		enum operation operation = advance(&trace);
+
+		if (operation == DO_SET && trace.last.subject == REGISTER_BP &&
+		    trace.last.other == REGISTER_SP) {
+			rule->bp = pop(&trace.path);
+			rule->ip = pop(&trace.path);
+			rule->sp = registers[REGISTER_R13];
+			return INTERPRETER_ENTERING;
+		}
+		if (operation == DO_JUMP_TO_REGISTER) {
+			*rule = (struct frame_rule){ registers[trace.last.other],
+						     registers[REGISTER_SP],
+						     registers[REGISTER_BP] };
+			return INTERPRETER_LEAVING;
+		}
+		/* The way to a StackOverflowError, on entry. */
+		if (operation == DO_JUMP && take_other_path(&trace))
+			continue;
+		if (operation == DO_CALL || operation == DO_LEAVE || ends_path(operation))
+			return INTERPRETER_RUNNING;
+	}
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the JVMs among the sampled processes, and puts their frames into the profile. */
+#ifndef KSAMPLER_RECORD_JAVA_FRAMES_H
+#define KSAMPLER_RECORD_JAVA_FRAMES_H
+
+#include "jvm/jvm.h"
+#include "profile/profile.h"
+#include "record/binaries.h"
+
+struct java_frames {
+	struct runtime runtime;
+	struct profile *profile;
+	struct binaries *binaries;
+	struct table processes;
+	struct remote_cache *cache;
+	const struct viewpoint *viewpoint;
+	uint32_t entered; /* the viewpoint's row in processes, once it has been needed */
+	uint64_t next_tidying;
+	bool is_off;
+	bool has_chains; /* the samples have frame pointers in place of a copy of the stack */
+};
+
+void java_frames_init(struct java_frames *frames, struct profile *profile,
+		      struct binaries *binaries);
+void java_frames_deinit(struct java_frames *frames);
+
+/* Call it whenever the profile forgets its ids. */
+void java_frames_forget(struct java_frames *frames);
+
+/* Call it between samples: it keeps memory bounded. */
+void java_frames_tidy(struct java_frames *frames, uint64_t time);
+
+/* Call it before each unwinding. The viewpoint must last until that is over. */
+static inline void java_frames_enter(struct java_frames *frames, const struct viewpoint *viewpoint)
+{
+	frames->viewpoint = viewpoint;
+	frames->entered = 0;
+}
+
+/* Returns NULL unless the address is in the code cache of a JVM that can be read. */
+struct runtime *java_frames_runtime(struct java_frames *frames, uint64_t address);
+
+/* Returns the thread's Java name, until the next call, or else short_name. sp is 0 if unknown. */
+const char *java_frames_thread_name(struct java_frames *frames, const struct viewpoint *viewpoint,
+				    const char *short_name, uint64_t sp);
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A runtime that walks its own frames, where an address alone tells neither name nor caller. */
+#ifndef KSAMPLER_UNWIND_RUNTIME_H
+#define KSAMPLER_UNWIND_RUNTIME_H
+
+#include "base/array.h"
+#include "profile/sample.h"
+#include "unwind/user_state.h"
+
+/* As many as the largest stack copy can hold. */
+#define UNWIND_MAX_FRAMES 32768
+
+struct runtime_walk {
+	const struct user_state *state;
+	struct registers registers; /* ip and sp are known */
+	bool is_return_address;
+	id_array *frames;
+	uint64_t unreadable; /* the address to blame for CUT_STACK_UNREADABLE */
+};
+
+struct runtime {
+	/*
+	 * Appends at least one frame. Returns CUT_NONE once it has come to a caller that is not its
+	 * own, further up the stack, and leaves that caller's registers.
+	 */
+	enum cut (*walk)(struct runtime *runtime, struct runtime_walk *walk);
+};
+
+#endif
