@@ -152,6 +152,16 @@ static void describe_stub(struct code_sites *sites, struct code_site *site, cons
 	}
 }
 
+/* Many stubs share a blob. The one by which the JVM calls Java is in every stack, so is told apart. */
+static void add_stub(struct code_sites *sites, struct code_site *site, const struct blob *blob)
+{
+	bool calls_java = hotspot_has(sites->vm, JVM_CALL_STUB) &&
+			  site->address == hotspot_get(sites->vm, JVM_CALL_STUB, 0);
+	const char *name = calls_java ? "call_stub" : blob->name;
+
+	add_frame(sites, site, jvm_frame(string_table_intern(sites->methods->names, name), JVM_STUB));
+}
+
 /* Before JDK 20 a sweeper frees code, and no counter tells. Only its being quick can be seen. */
 static void forget_blob(struct code_sites *sites, struct known_blob *known)
 {
@@ -215,8 +225,7 @@ static void describe(struct code_sites *sites, struct code_site *site, uint64_t 
 			describe_interpreter(sites, site, &blob);
 		else
 			describe_stub(sites, site, &blob);
-		add_frame(sites, site,
-			  jvm_frame(string_table_intern(sites->methods->names, blob.name), JVM_STUB));
+		add_stub(sites, site, &blob);
 	}
 	if (is_sure && !vm->remote.failed) {
 		known->since = MIN(known->since, time);

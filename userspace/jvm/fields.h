@@ -58,6 +58,7 @@
 	X(CODE_DEPENDENCIES, "nmethod::_dependencies_offset")                                 \
 	X(CODE_HANDLE_DEOPT, "nmethod::_deoptimize_mh_offset|nmethod::_deopt_mh_handler_offset|" \
 			     "CompiledMethod::_deopt_mh_handler_begin")                       \
+	X(CALL_STUB, "StubRoutines::_call_stub_return_address") \
 	X(FLAGS, "Flag::flags|JVMFlag::flags")                                                \
 	X(FLAG_COUNT, "Flag::numFlags|JVMFlag::numFlags")                                     \
 	X(FLAG_BYTES, "Flag|JVMFlag")                                                         \

@@ -145,6 +145,16 @@ static void add_entered_method(struct walk *walk, const struct code_site *site, 
 		add_frames(walk, site);
 }
 
+/* Of the frame at bp. Very many if bp is no frame's. */
+static uint64_t built_bytes(const struct walk *walk)
+{
+	const struct registers *registers = &walk->registers;
+
+	if (!registers_know(registers, REGISTER_BP))
+		return UINT64_MAX;
+	return registers->values[REGISTER_BP] - registers->values[REGISTER_SP];
+}
+
 static bool step_from_interpreter(struct walk *walk, const struct code_site *site)
 {
 	static const struct term in_bx = { 0, REGISTER_BX }, in_r13 = { 0, REGISTER_R13 };
@@ -163,10 +173,10 @@ static bool step_from_interpreter(struct walk *walk, const struct code_site *sit
 	if (site->has_rule)
 		return step_by_rule(walk, &site->rule);
 
-	if (!registers_know(&walk->registers, REGISTER_BP) &&
-	    !(walk->is_first ? search_for_frame(walk) : stop(walk, CUT_JAVA_FRAME)))
+	if (walk->is_first && walk->is_return_address && built_bytes(walk) >= MAX_SHIFT_BYTES &&
+	    !search_for_frame(walk))
 		return false;
-	built = values[REGISTER_BP] - values[REGISTER_SP];
+	built = built_bytes(walk);
 	if (built < -POOL_CACHE && !walk->is_return_address) {
 		add_entered_method(walk, site, built < -METHOD ? in_bx : in_frame);
 		rule.sp = built ? rule.sp : in_r13;
