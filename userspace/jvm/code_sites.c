@@ -93,7 +93,7 @@ static bool describe_method(struct code_sites *sites, struct code_site *site,
 	}
 	scopes_init(&scopes, vm, blob);
 	site->kind = SITE_METHOD;
-	if (site->is_return_address && scopes_describe(&scopes, address)) {
+	if (site->is_return_address ? scopes_describe(&scopes, address) : address == handlers) {
 		site->rule = trace_whole_frame(blob->frame_bytes);
 		site->has_rule = true;
 	} else if (site->is_return_address && !follows_call(sites, address)) {

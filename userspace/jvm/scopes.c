@@ -29,6 +29,7 @@ void scopes_init(struct scopes *scopes, struct hotspot *vm, const struct blob *b
 struct point {
 	uint64_t address;
 	uint32_t scope; /* 0 for none */
+	uint32_t scope_before;
 };
 
 /* The first at or after the address. */
@@ -45,6 +46,7 @@ static struct point point_from(const struct scopes *scopes, uint64_t address)
 
 		if (at < address) {
 			low = middle + 1;
+			point.scope_before = hotspot_get(vm, JVM_POINT_SCOPE, row);
 		} else {
 			high = middle;
 			found = row;
@@ -110,22 +112,9 @@ static uint32_t next_scope(const struct scopes *scopes, uint64_t address)
 	return 0;
 }
 
-static uint32_t scope_at(const struct scopes *scopes, uint64_t address, bool is_return_address)
-{
-	struct point point = point_from(scopes, address);
-
-	/* With full information, a point stands for all the code since the one before. */
-	if (scopes->vm->options[JVM_FULL_DEBUG_INFO] ||
-	    (is_return_address && point.address == address) || !scopes->point_count)
-		return point.scope;
-	return next_scope(scopes, address);
-}
-
-size_t scopes_methods(const struct scopes *scopes, uint64_t address, bool is_return_address,
-		      uint64_t methods[SCOPES_MAX_DEPTH])
+static size_t decode(const struct scopes *scopes, uint32_t scope, uint64_t methods[SCOPES_MAX_DEPTH])
 {
 	struct hotspot *vm = scopes->vm;
-	uint32_t scope = scope_at(scopes, address, is_return_address);
 	size_t count = 0;
 
 	if (!scope)
@@ -138,4 +127,34 @@ size_t scopes_methods(const struct scopes *scopes, uint64_t address, bool is_ret
 		methods[count++] = remote_word(&vm->remote, scopes->metadata + 8 * (index - 1));
 	}
 	return scope || vm->remote.failed || methods[count - 1] != scopes->method ? 0 : count;
+}
+
+/* Keeps the outer methods that the two lists share. */
+static size_t keep_shared(uint64_t *methods, size_t count, const uint64_t *others, size_t other_count)
+{
+	size_t shared = 0;
+
+	while (shared < MIN(count, other_count) &&
+	       methods[count - 1 - shared] == others[other_count - 1 - shared])
+		shared++;
+	memmove(methods, methods + count - shared, shared * sizeof(*methods));
+	return shared;
+}
+
+size_t scopes_methods(const struct scopes *scopes, uint64_t address, bool is_return_address,
+		      uint64_t methods[SCOPES_MAX_DEPTH])
+{
+	struct point point = point_from(scopes, address);
+	uint64_t before[SCOPES_MAX_DEPTH];
+	size_t count;
+
+	/* With full information, a point stands for all the code since the one before. */
+	if (scopes->vm->options[JVM_FULL_DEBUG_INFO] ||
+	    (is_return_address && point.address == address) || !scopes->point_count)
+		return decode(scopes, point.scope, methods);
+	count = decode(scopes, next_scope(scopes, address), methods);
+	if (!is_return_address)
+		return count;
+	/* A call to a stub that has no point must not be given to an inlined method that makes none. */
+	return keep_shared(methods, count, before, decode(scopes, point.scope_before, before));
 }

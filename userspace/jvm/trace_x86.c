@@ -21,7 +21,9 @@ struct path {
 		struct term address, value;
 	} stores[MAX_STORES];
 	size_t store_count;
-	struct term thrown_at; /* what dx was popped as, if that was the last use of the stack */
+	/* The stubs for exceptions take their return address off the stack, most of them into dx. */
+	struct term popped;
+	uint8_t popped_into; /* NO_REGISTER after a push */
 };
 
 struct trace {
@@ -108,13 +110,14 @@ static void apply(struct path *path, const struct instruction *instruction)
 	case DO_PUSH:
 		store(path, plus(*sp, -8), value_of(path, subject));
 		*sp = plus(*sp, -8);
-		path->thrown_at = unknown;
+		path->popped_into = NO_REGISTER;
 		break;
 	case DO_POP:
 		operand = pop(path);
 		if (subject != NO_REGISTER)
 			registers[subject] = operand;
-		path->thrown_at = subject == REGISTER_DX ? operand : unknown;
+		path->popped = operand;
+		path->popped_into = subject;
 		break;
 	case DO_LEAVE:
 		/* A stub that has borrowed bp has just popped it, and all else that it pushed. */
@@ -150,7 +153,7 @@ static void begin(struct trace *trace, struct hotspot *vm, const struct blob *bl
 	trace->budget = budget;
 	trace->takes_branches = true;
 	trace->branch_count = trace->jump_count = 0;
-	trace->path = (struct path){ .address = address, .thrown_at = unknown };
+	trace->path = (struct path){ .address = address, .popped.base = REGISTER_DX, .popped_into = REGISTER_DX };
 	for (unsigned int number = 0; number < REGISTER_IP; number++)
 		trace->path.registers[number].base = number;
 }
@@ -178,8 +181,10 @@ static enum operation advance(struct trace *trace)
 
 	if (!trace->budget)
 		return DO_STOP;
-	trace->budget--;
 	*last = blob_instruction(trace->blob, trace->vm, path->address);
+	/* C1 moves a value within its frame by a push and a pop, which are not to be parted. */
+	if (!--trace->budget && last->operation == DO_PUSH)
+		return DO_STOP;
 	path->address += last->length;
 	target = path->address + last->number;
 	apply(path, last);
@@ -283,8 +288,9 @@ bool trace_stub(struct hotspot *vm, const struct blob *blob, uint64_t address,
 		if (!has_rule && (operation == DO_JUMP || operation == DO_JUMP_BY_TABLE)) {
 			has_rule = rule_at_return(path, rule);
 		} else if (!has_rule && operation == DO_JUMP_TO_REGISTER &&
-			   is_known(path->thrown_at)) {
-			*rule = (struct frame_rule){ path->thrown_at, path->registers[REGISTER_SP],
+			   is_known(path->popped) &&
+			   (path->popped_into == REGISTER_DX || path->popped_into == trace.last.other)) {
+			*rule = (struct frame_rule){ path->popped, path->registers[REGISTER_SP],
 						     path->registers[REGISTER_BP] };
 			has_rule = true;
 		}
