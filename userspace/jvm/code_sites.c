@@ -136,10 +136,8 @@ static void describe_stub(struct code_sites *sites, struct code_site *site, cons
 
 	site->kind = SITE_STUB;
 	site->frame_bytes = site->is_return_address ? blob->frame_bytes : 0;
-	if (site->is_return_address && is_return_barrier(vm, blob, address)) {
-		site->kind = SITE_CONTINUATION;
-	} else if (site->is_return_address && !follows_call(sites, address)) {
-		site->kind = SITE_IMPOSSIBLE;
+	if (site->is_return_address && !follows_call(sites, address)) {
+		site->kind = is_return_barrier(vm, blob, address) ? SITE_CONTINUATION : SITE_IMPOSSIBLE;
 	} else if (!strcmp(blob->name, "DeoptimizationBlob") ||
 		   !strcmp(blob->name, "UncommonTrapBlob")) {
 		/* They can be traced only once they have laid out frames that are still blank. */

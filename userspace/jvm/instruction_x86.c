@@ -171,8 +171,9 @@ static struct instruction interpret_arithmetic(const struct encoding *found)
 
 	if (kind == COMPARISON || (found->is_memory && !writes_middle))
 		return make_bare(DO_OTHER, 0);
-	if (has_number && kind == AND)
-		return make(DO_ALIGN, subject, NO_REGISTER, found->immediate);
+	/* Code that aligns sp either restores it from elsewhere, or knows it to be aligned. */
+	if (has_number && kind == AND && subject == REGISTER_SP)
+		return make_bare(DO_OTHER, 0);
 	if (has_number && (kind == ADD || kind == SUBTRACT) && found->immediate != INT32_MIN)
 		return make(DO_SET, subject, subject,
 			    kind == ADD ? found->immediate : -found->immediate);

@@ -23,7 +23,6 @@ enum operation {
 	DO_SET,	  /* subject = other + number; something unknown if other is NO_REGISTER */
 	DO_LOAD,  /* subject = [other + number], likewise */
 	DO_STORE, /* [other + number] = subject, likewise */
-	DO_ALIGN, /* subject &= number */
 	DO_TEST,  /* of memory: the shape of a safepoint's poll */
 };
 

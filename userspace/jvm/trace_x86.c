@@ -5,12 +5,12 @@
 #define MAX_BRANCHES 32
 #define MAX_JUMPS    128
 /* In instructions. The stubs for ciphers and digests are unrolled, and very long. */
-#define METHOD_BUDGET	   150
+#define METHOD_BUDGET	   80
+#define SETTLING_BUDGET 64
+#define MAX_EXTENSIONS 64
 #define INTERPRETER_BUDGET 100
 #define STUB_BUDGET	   8000
 #define MAX_OFFSET	   (1 << 28)
-/* A base for sp once it has been aligned: pushes and pops still pair up, but no more is known. */
-#define ALIGNED REGISTER_COUNT
 
 static const struct term unknown = { .base = NO_REGISTER };
 
@@ -132,13 +132,9 @@ static void apply(struct path *path, const struct instruction *instruction)
 		registers[subject] = load(path, operand);
 		break;
 	case DO_STORE:
-		if (subject == REGISTER_BP || subject == REGISTER_AX)
+		/* Only so does a prologue save bp, or an adapter move its return address. */
+		if (instruction->other == REGISTER_SP && (subject == REGISTER_BP || subject == REGISTER_AX))
 			store(path, operand, registers[subject]);
-		break;
-	case DO_ALIGN:
-		registers[subject] = subject == REGISTER_SP && sp->base != ALIGNED ?
-					     (struct term){ 0, ALIGNED } :
-					     unknown;
 		break;
 	default:
 		break;
@@ -181,10 +177,8 @@ static enum operation advance(struct trace *trace)
 
 	if (!trace->budget)
 		return DO_STOP;
+	trace->budget--;
 	*last = blob_instruction(trace->blob, trace->vm, path->address);
-	/* C1 moves a value within its frame by a push and a pop, which are not to be parted. */
-	if (!--trace->budget && last->operation == DO_PUSH)
-		return DO_STOP;
 	path->address += last->length;
 	target = path->address + last->number;
 	apply(path, last);
@@ -256,12 +250,18 @@ bool trace_method(const struct scopes *scopes, uint64_t address, struct frame_ru
 	struct path *path = &trace.path;
 	struct term *sp = &path->registers[REGISTER_SP];
 	enum operation operation;
+	size_t extensions = 0;
 
 	begin(&trace, scopes->vm, scopes->blob, address, METHOD_BUDGET);
 	trace.takes_branches = false;
-	do
+	do {
+		int32_t before = sp->offset;
+
 		operation = advance(&trace);
-	while (!ends_path(operation) &&
+		/* It must not give up within an epilogue, or between a push and its pop. */
+		if (sp->offset != before && trace.budget < SETTLING_BUDGET && extensions++ < MAX_EXTENSIONS)
+			trace.budget = SETTLING_BUDGET;
+	} while (!ends_path(operation) &&
 	       !(operation == DO_CALL && scopes_describe(scopes, path->address)));
 	/* Else the frame is whole here. Within a method, an indirect jump is a switch. */
 	if (operation != DO_RETURN && operation != DO_JUMP) {
@@ -271,13 +271,22 @@ bool trace_method(const struct scopes *scopes, uint64_t address, struct frame_ru
 	return rule_at_return(path, rule);
 }
 
-/* A return is surest. A jump may be a tail call, or go to the handler of an exception. */
+/* As a stub does to reach the handler of an exception. */
+static bool returns_by_jump(const struct trace *trace)
+{
+	const struct path *path = &trace->path;
+
+	return trace->last.operation == DO_JUMP_TO_REGISTER && is_known(path->popped) &&
+	       (path->popped_into == REGISTER_DX || path->popped_into == trace->last.other);
+}
+
+/* A return is surest: what looks like a tail call may leave a frame for another stub to undo. */
 bool trace_stub(struct hotspot *vm, const struct blob *blob, uint64_t address,
 		struct frame_rule *rule)
 {
+	enum { NOTHING, TAIL_CALL, JUMP_BACK } best = NOTHING;
 	struct trace trace;
 	struct path *path = &trace.path;
-	bool has_rule = false;
 
 	begin(&trace, vm, blob, address, STUB_BUDGET);
 	do {
@@ -285,17 +294,16 @@ bool trace_stub(struct hotspot *vm, const struct blob *blob, uint64_t address,
 
 		if (operation == DO_RETURN && rule_at_return(path, rule))
 			return true;
-		if (!has_rule && (operation == DO_JUMP || operation == DO_JUMP_BY_TABLE)) {
-			has_rule = rule_at_return(path, rule);
-		} else if (!has_rule && operation == DO_JUMP_TO_REGISTER &&
-			   is_known(path->popped) &&
-			   (path->popped_into == REGISTER_DX || path->popped_into == trace.last.other)) {
+		if (best < JUMP_BACK && returns_by_jump(&trace)) {
 			*rule = (struct frame_rule){ path->popped, path->registers[REGISTER_SP],
 						     path->registers[REGISTER_BP] };
-			has_rule = true;
+			best = JUMP_BACK;
 		}
+		if (best < TAIL_CALL && (operation == DO_JUMP || operation == DO_JUMP_BY_TABLE) &&
+		    rule_at_return(path, rule))
+			best = TAIL_CALL;
 	} while (take_other_path(&trace));
-	return has_rule;
+	return best != NOTHING;
 }
 
 bool trace_adapter(struct hotspot *vm, const struct blob *blob, uint64_t address,

@@ -138,10 +138,15 @@ void java_frames_tidy(struct java_frames *frames, uint64_t time)
 	frames->next_tidying = bound_memory(frames) ? time + TIDYING_INTERVAL : 0;
 }
 
+bool java_frames_is_library(const struct mapping *mapping)
+{
+	return !strcmp(basename(mapping->file->path), "libjvm.so");
+}
+
 static const struct mapping *find_library(const struct process *process)
 {
 	array_for_each(mapping, &process->space.mappings)
-		if (!strcmp(basename(mapping->file->path), "libjvm.so"))
+		if (java_frames_is_library(mapping))
 			return mapping;
 	return NULL;
 }

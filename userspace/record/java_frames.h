@@ -37,6 +37,8 @@ static inline void java_frames_enter(struct java_frames *frames, const struct vi
 	frames->entered = 0;
 }
 
+bool java_frames_is_library(const struct mapping *mapping);
+
 /* Returns NULL unless the address is in the code cache of a JVM that can be read. */
 struct runtime *java_frames_runtime(struct java_frames *frames, uint64_t address);
 

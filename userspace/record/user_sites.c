@@ -126,6 +126,10 @@ static struct site describe(struct user_sites *sites, uint32_t id, const struct 
 		describe_from_tables(sites->profile, contents, &site, &frame);
 	else if (binary->is_unusable)
 		site.rule.kind = RULE_NO_INFO;
+	/* HotSpot's few routines in assembly, which copy and spin, have neither table nor frame. */
+	if (site.rule.kind == RULE_NO_INFO && contents && contents->unwind.eh_frame &&
+	    !contents->unwind.is_32bit && java_frames_is_library(mapping))
+		site.rule = (struct rule){ .kind = RULE_OFFSETS, .base = REGISTER_SP, .offset = 8 };
 	site.frame = table_intern(&sites->profile->frames, &frame);
 	return site;
 }
