@@ -6,19 +6,20 @@ import subprocess
 from jvms import CLASSES
 
 # The JVM makes these classes as it runs, and links calls to them by no name.
-GENERATED = re.compile(r"\$\$Lambda|^java/lang/invoke/|\$Proxy|/Generated")
+GENERATED = re.compile(r"\$\$|^java/lang/invoke/|\$Proxy|/Generated")
 
 
 def names_called(jdk, classes):
     """For each "class.method", the names of the methods that it invokes."""
     listing = subprocess.run([jdk.home / "bin/javap", "-J-XX:TieredStopAtLevel=1", "-p", "-c",
-                              "-cp", CLASSES, *classes], capture_output=True, check=False,
+                              "-cp", f"{CLASSES}:{jdk.home}/lib/tools.jar", *classes],
+                             capture_output=True, check=False,
                              encoding="utf-8", errors="replace").stdout
     called = collections.defaultdict(set)
     for line in listing.splitlines():
         if match := re.match(r"(?:[\w-]+ )*?(?:class|interface) ([\w.$]+)", line):
             owner = match[1]
-        elif match := re.match(r"  (?=\S).*?(?:([\w.$]+)\(|static \{\})", line):
+        elif match := re.match(r"  (?=\S).*?(?:([\w.$]+)\(|\{\};)", line):
             name = {None: "<clinit>", owner: "<init>"}.get(match[1], match[1])
             method = called[f"{owner.replace('.', '/')}.{name}"]
         elif match := re.search(r'// (?:Interface)?Method (?:.*\.)?"?([\w$<>]+)"?:', line):

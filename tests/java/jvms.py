@@ -9,7 +9,7 @@ import re
 import shutil
 
 import recording_file
-from support import WORKLOADS, Profile, record
+from support import WORKLOADS, Profile, record, run
 
 CLASSES = WORKLOADS / "java"
 INLINED, JAVA, INTERPRETED = 1, 2, 4
@@ -19,8 +19,8 @@ KERNEL = 1
 class Jdk:
     def __init__(self, home):
         self.home = pathlib.Path(home)
-        version = re.search(r'JAVA_VERSION="(?:1\.)?(\d+)', (self.home / "release").read_text())
-        self.release = int(version[1])
+        banner = run(self.home / "bin/java", "-version").stderr
+        self.release = int(re.search(r'version "(?:1\.)?(\d+)', banner)[1])
 
     def __str__(self):
         return f"jdk{self.release}"

@@ -53,6 +53,11 @@ static void add_frame(struct code_sites *sites, struct code_site *site, uint32_t
 	site->frame_count++;
 }
 
+static void add_stub(struct code_sites *sites, struct code_site *site, const char *name)
+{
+	add_frame(sites, site, jvm_frame(string_table_intern(sites->methods->names, name), JVM_STUB));
+}
+
 /* Returns whether each has a name that is sure. */
 static bool add_methods(struct code_sites *sites, struct code_site *site,
 			const struct scopes *scopes, uint64_t time)
@@ -89,6 +94,14 @@ static bool describe_method(struct code_sites *sites, struct code_site *site,
 	if (is_deoptimization_handler(vm, at, address)) {
 		site->kind = SITE_DEOPTIMIZED;
 		site->frame_bytes = (int32_t)hotspot_get(vm, JVM_CODE_ORIGINAL_PC, at);
+		return true;
+	}
+	/* A call goes through one of these to the interpreter, and is no longer in this method. */
+	if (!site->is_return_address && address < handlers &&
+	    address >= hotspot_address(vm, JVM_CODE_STUBS, at, at)) {
+		site->kind = SITE_STUB;
+		site->has_rule = trace_stub(vm, blob, address, &site->rule);
+		add_stub(sites, site, "static call stub");
 		return true;
 	}
 	scopes_init(&scopes, vm, blob);
@@ -151,13 +164,9 @@ static void describe_stub(struct code_sites *sites, struct code_site *site, cons
 }
 
 /* Many stubs share a blob. The one by which the JVM calls Java is in every stack, so is told apart. */
-static void add_stub(struct code_sites *sites, struct code_site *site, const struct blob *blob)
+static const char *name_stub(struct hotspot *vm, const struct blob *blob, uint64_t address)
 {
-	bool calls_java = hotspot_has(sites->vm, JVM_CALL_STUB) &&
-			  site->address == hotspot_get(sites->vm, JVM_CALL_STUB, 0);
-	const char *name = calls_java ? "call_stub" : blob->name;
-
-	add_frame(sites, site, jvm_frame(string_table_intern(sites->methods->names, name), JVM_STUB));
+	return hotspot_has(vm, JVM_CALL_STUB) && address == hotspot_get(vm, JVM_CALL_STUB, 0) ? "call_stub" : blob->name;
 }
 
 /* Before JDK 20 a sweeper frees code, and no counter tells. Only its being quick can be seen. */
@@ -223,7 +232,7 @@ static void describe(struct code_sites *sites, struct code_site *site, uint64_t 
 			describe_interpreter(sites, site, &blob);
 		else
 			describe_stub(sites, site, &blob);
-		add_stub(sites, site, &blob);
+		add_stub(sites, site, name_stub(vm, &blob, site->address));
 	}
 	if (is_sure && !vm->remote.failed) {
 		known->since = MIN(known->since, time);

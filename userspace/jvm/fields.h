@@ -23,6 +23,7 @@
 	X(BLOB_DATA, "CodeBlob::_data_offset")                                         \
 	X(CODE_METHOD, "nmethod::_method|CompiledMethod::_method")                     \
 	X(CODE_ID, "nmethod::_compile_id")                                             \
+	X(CODE_STUBS, "nmethod::_stub_offset") \
 	X(CODE_HANDLERS, "nmethod::_exception_offset")                                 \
 	X(CODE_DEOPT, "nmethod::_deoptimize_offset|nmethod::_deopt_handler_offset|"    \
 		      "CompiledMethod::_deopt_handler_begin")                          \

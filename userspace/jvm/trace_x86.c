@@ -5,8 +5,8 @@
 #define MAX_BRANCHES 32
 #define MAX_JUMPS    128
 /* In instructions. The stubs for ciphers and digests are unrolled, and very long. */
-#define METHOD_BUDGET	   80
-#define SETTLING_BUDGET 64
+#define METHOD_BUDGET	   120
+#define SIDE_PATH_BUDGET 24
 #define MAX_EXTENSIONS 64
 #define INTERPRETER_BUDGET 100
 #define STUB_BUDGET	   8000
@@ -21,6 +21,7 @@ struct path {
 		struct term address, value;
 	} stores[MAX_STORES];
 	size_t store_count;
+	struct term saved_sp;
 	/* The stubs for exceptions take their return address off the stack, most of them into dx. */
 	struct term popped;
 	uint8_t popped_into; /* NO_REGISTER after a push */
@@ -32,7 +33,7 @@ struct trace {
 	struct path path;
 	struct instruction last;
 	size_t budget;
-	bool takes_branches;
+	size_t extensions;
 	struct path branches[MAX_BRANCHES]; /* not taken yet */
 	size_t branch_count;
 	uint64_t jumps[MAX_JUMPS]; /* where they led */
@@ -74,10 +75,11 @@ static struct term load(const struct path *path, struct term address)
 {
 	size_t i = find_store(path, address);
 
-	if (!is_address(address))
+	if (is_address(address) && i < path->store_count)
+		return path->stores[i].value;
+	if (!is_address(address) || (address.base == REGISTER_SP && address.offset < 0))
 		return unknown;
-	return i < path->store_count ? path->stores[i].value :
-				       (struct term){ address.offset, address.base, true };
+	return (struct term){ address.offset, address.base, true };
 }
 
 /* What leads to the caller is stored first, so it is the later ones that find no room. */
@@ -100,6 +102,27 @@ static struct term pop(struct path *path)
 	return value;
 }
 
+/* Besides pushes: how bp or sp is saved, and how an adapter moves its return address. */
+static bool is_worth_storing(const struct path *path, const struct instruction *instruction)
+{
+	struct term value = path->registers[instruction->subject];
+
+	return instruction->other == REGISTER_SP &&
+	       (instruction->subject == REGISTER_BP || (is_address(value) && value.base == REGISTER_SP) ||
+		(instruction->subject == REGISTER_AX && !instruction->number));
+}
+
+static void follow_loaded_sp(struct path *path)
+{
+	struct term *sp = &path->registers[REGISTER_SP];
+
+	if (sp->is_loaded && path->saved_sp.base == NO_REGISTER &&
+	    (sp->base == REGISTER_SP || sp->base == REGISTER_BP)) {
+		path->saved_sp = *sp;
+		*sp = (struct term){ 0, SAVED_SP };
+	}
+}
+
 static void apply(struct path *path, const struct instruction *instruction)
 {
 	struct term *registers = path->registers, *sp = &registers[REGISTER_SP];
@@ -120,9 +143,8 @@ static void apply(struct path *path, const struct instruction *instruction)
 		path->popped_into = subject;
 		break;
 	case DO_LEAVE:
-		/* A stub that has borrowed bp has just popped it, and all else that it pushed. */
-		if (!registers[REGISTER_BP].is_loaded)
-			*sp = registers[REGISTER_BP];
+		*sp = registers[REGISTER_BP];
+		follow_loaded_sp(path);
 		registers[REGISTER_BP] = pop(path);
 		break;
 	case DO_SET:
@@ -132,13 +154,13 @@ static void apply(struct path *path, const struct instruction *instruction)
 		registers[subject] = load(path, operand);
 		break;
 	case DO_STORE:
-		/* Only so does a prologue save bp, or an adapter move its return address. */
-		if (instruction->other == REGISTER_SP && (subject == REGISTER_BP || subject == REGISTER_AX))
+		if (is_worth_storing(path, instruction))
 			store(path, operand, registers[subject]);
 		break;
 	default:
 		break;
 	}
+	follow_loaded_sp(path);
 }
 
 static void begin(struct trace *trace, struct hotspot *vm, const struct blob *blob,
@@ -147,9 +169,8 @@ static void begin(struct trace *trace, struct hotspot *vm, const struct blob *bl
 	trace->vm = vm;
 	trace->blob = blob;
 	trace->budget = budget;
-	trace->takes_branches = true;
-	trace->branch_count = trace->jump_count = 0;
-	trace->path = (struct path){ .address = address, .popped.base = REGISTER_DX, .popped_into = REGISTER_DX };
+	trace->extensions = trace->branch_count = trace->jump_count = 0;
+	trace->path = (struct path){ .address = address, .saved_sp = unknown, .popped.base = REGISTER_DX, .popped_into = REGISTER_DX };
 	for (unsigned int number = 0; number < REGISTER_IP; number++)
 		trace->path.registers[number].base = number;
 }
@@ -186,7 +207,7 @@ static enum operation advance(struct trace *trace)
 		path->address = target;
 		return is_new_target(trace, target) ? DO_OTHER : DO_STOP;
 	}
-	if (last->operation == DO_BRANCH && trace->takes_branches &&
+	if (last->operation == DO_BRANCH &&
 	    trace->branch_count < MAX_BRANCHES) {
 		trace->branches[trace->branch_count] = *path;
 		trace->branches[trace->branch_count++].address = target;
@@ -222,7 +243,13 @@ static bool take_other_path(struct trace *trace)
 
 static bool is_known(struct term term)
 {
-	return term.base < REGISTER_COUNT;
+	return term.base != NO_REGISTER;
+}
+
+static struct frame_rule rule_of(const struct path *path, struct term ip)
+{
+	return (struct frame_rule){ ip, path->registers[REGISTER_SP], path->registers[REGISTER_BP],
+				    path->saved_sp };
 }
 
 /* The return address is on top of the stack. */
@@ -230,11 +257,9 @@ static bool rule_at_return(struct path *path, struct frame_rule *rule)
 {
 	struct term ip = pop(path);
 
-	if (!is_known(ip))
-		return false;
-	*rule = (struct frame_rule){ ip, path->registers[REGISTER_SP],
-				     path->registers[REGISTER_BP] };
-	return true;
+	if (is_known(ip))
+		*rule = rule_of(path, ip);
+	return is_known(ip);
 }
 
 struct frame_rule trace_whole_frame(int32_t frame_bytes)
@@ -244,31 +269,59 @@ struct frame_rule trace_whole_frame(int32_t frame_bytes)
 				    { frame_bytes - 16, REGISTER_SP, true } };
 }
 
-bool trace_method(const struct scopes *scopes, uint64_t address, struct frame_rule *rule)
+static bool rule_in_whole_frame(const struct blob *blob, struct path *path, struct frame_rule *rule)
 {
-	struct trace trace;
-	struct path *path = &trace.path;
-	struct term *sp = &path->registers[REGISTER_SP];
-	enum operation operation;
-	size_t extensions = 0;
+	path->registers[REGISTER_SP] = plus(path->registers[REGISTER_SP], blob->frame_bytes - 16);
+	path->registers[REGISTER_BP] = pop(path);
+	return rule_at_return(path, rule);
+}
 
-	begin(&trace, scopes->vm, scopes->blob, address, METHOD_BUDGET);
-	trace.takes_branches = false;
+/* Whether sp has gone down, by something other than the rest of a prologue. */
+static bool is_mid_push(const struct blob *blob, const struct path *path)
+{
+	int32_t moved = -path->registers[REGISTER_SP].offset;
+
+	return moved > 0 && moved != blob->frame_bytes - 8 && moved != blob->frame_bytes - 16;
+}
+
+static enum operation run_to_described_call(struct trace *trace, const struct scopes *scopes)
+{
+	const struct term *sp = &trace->path.registers[REGISTER_SP];
+	enum operation operation;
+
 	do {
 		int32_t before = sp->offset;
 
-		operation = advance(&trace);
+		operation = advance(trace);
 		/* It must not give up within an epilogue, or between a push and its pop. */
-		if (sp->offset != before && trace.budget < SETTLING_BUDGET && extensions++ < MAX_EXTENSIONS)
-			trace.budget = SETTLING_BUDGET;
+		if (sp->offset != before && trace->budget < METHOD_BUDGET &&
+		    trace->extensions++ < MAX_EXTENSIONS)
+			trace->budget = METHOD_BUDGET;
 	} while (!ends_path(operation) &&
-	       !(operation == DO_CALL && scopes_describe(scopes, path->address)));
-	/* Else the frame is whole here. Within a method, an indirect jump is a switch. */
-	if (operation != DO_RETURN && operation != DO_JUMP) {
-		*sp = plus(*sp, scopes->blob->frame_bytes - 16);
-		path->registers[REGISTER_BP] = pop(path);
-	}
-	return rule_at_return(path, rule);
+		 !(operation == DO_CALL && scopes_describe(scopes, trace->path.address)));
+	return operation;
+}
+
+bool trace_method(const struct scopes *scopes, uint64_t address, struct frame_rule *rule)
+{
+	bool has_rule = false;
+	struct trace trace;
+
+	begin(&trace, scopes->vm, scopes->blob, address, METHOD_BUDGET);
+	do {
+		enum operation operation = run_to_described_call(&trace, scopes);
+
+		if (operation == DO_RETURN || operation == DO_JUMP)
+			return rule_at_return(&trace.path, rule);
+		/* Within a method, an indirect jump is a switch. */
+		if (operation != DO_STOP)
+			return rule_in_whole_frame(scopes->blob, &trace.path, rule);
+		/* So is the frame whole after a long run of code, above all once sp was restored. */
+		if ((!has_rule || trace.path.saved_sp.is_loaded) && !is_mid_push(scopes->blob, &trace.path))
+			has_rule |= rule_in_whole_frame(scopes->blob, &trace.path, rule);
+		trace.budget = MAX(trace.budget, SIDE_PATH_BUDGET);
+	} while (take_other_path(&trace));
+	return has_rule;
 }
 
 /* As a stub does to reach the handler of an exception. */
@@ -278,6 +331,12 @@ static bool returns_by_jump(const struct trace *trace)
 
 	return trace->last.operation == DO_JUMP_TO_REGISTER && is_known(path->popped) &&
 	       (path->popped_into == REGISTER_DX || path->popped_into == trace->last.other);
+}
+
+static bool is_tail_call(const struct trace *trace, enum operation operation)
+{
+	return operation == DO_JUMP || operation == DO_JUMP_BY_TABLE ||
+	       (operation == DO_JUMP_TO_REGISTER && trace->path.popped_into == REGISTER_BP);
 }
 
 /* A return is surest: what looks like a tail call may leave a frame for another stub to undo. */
@@ -295,11 +354,10 @@ bool trace_stub(struct hotspot *vm, const struct blob *blob, uint64_t address,
 		if (operation == DO_RETURN && rule_at_return(path, rule))
 			return true;
 		if (best < JUMP_BACK && returns_by_jump(&trace)) {
-			*rule = (struct frame_rule){ path->popped, path->registers[REGISTER_SP],
-						     path->registers[REGISTER_BP] };
+			*rule = rule_of(path, path->popped);
 			best = JUMP_BACK;
 		}
-		if (best < TAIL_CALL && (operation == DO_JUMP || operation == DO_JUMP_BY_TABLE) &&
+		if (best < TAIL_CALL && is_tail_call(&trace, operation) &&
 		    rule_at_return(path, rule))
 			best = TAIL_CALL;
 	} while (take_other_path(&trace));
@@ -336,15 +394,13 @@ enum interpreter_phase trace_interpreter(struct hotspot *vm, const struct blob *
 
 		if (operation == DO_SET && trace.last.subject == REGISTER_BP &&
 		    trace.last.other == REGISTER_SP) {
-			rule->bp = pop(&trace.path);
-			rule->ip = pop(&trace.path);
+			registers[REGISTER_BP] = pop(&trace.path);
+			*rule = rule_of(&trace.path, pop(&trace.path));
 			rule->sp = registers[REGISTER_R13];
 			return INTERPRETER_ENTERING;
 		}
 		if (operation == DO_JUMP_TO_REGISTER) {
-			*rule = (struct frame_rule){ registers[trace.last.other],
-						     registers[REGISTER_SP],
-						     registers[REGISTER_BP] };
+			*rule = rule_of(&trace.path, registers[trace.last.other]);
 			return INTERPRETER_LEAVING;
 		}
 		/* The way to a StackOverflowError, on entry. */

@@ -9,16 +9,20 @@
 
 #include "jvm/scopes.h"
 
+/* Stands for a value of sp that the code keeps on the stack, and will load again. */
+#define SAVED_SP REGISTER_COUNT
+
 /* register + offset, or the word at that address; by the registers at the traced instruction. */
 struct term {
 	int32_t offset;
-	uint8_t base; /* unknown unless it is below REGISTER_COUNT */
+	uint8_t base; /* a register, SAVED_SP, or NO_REGISTER if the term is unknown */
 	bool is_loaded;
 };
 
 /* The caller's registers. */
 struct frame_rule {
 	struct term ip, sp, bp;
+	struct term saved_sp;
 };
 
 /* The rule of a whole frame of this size. */

@@ -23,6 +23,7 @@ struct walk {
 	bool is_return_address;
 	bool is_first;
 	bool sp_is_exact; /* else the frame lies somewhere above it, and only bp can tell where */
+	uint64_t saved_sp; /* that of the rule being followed, or 0 */
 	enum cut cut;
 };
 
@@ -45,11 +46,15 @@ static bool read_stack(struct walk *walk, uint64_t address, uint64_t *value)
 
 static bool evaluate(struct walk *walk, struct term term, uint64_t *value)
 {
-	if (!registers_know(&walk->registers, term.base) ||
-	    (term.base == REGISTER_SP && !walk->sp_is_exact))
+	if (term.base == SAVED_SP && walk->saved_sp)
+		*value = walk->saved_sp;
+	else if (registers_know(&walk->registers, term.base) &&
+		 (term.base != REGISTER_SP || walk->sp_is_exact))
+		*value = walk->registers.values[term.base];
+	else
 		return stop(walk, walk->is_first && term.base < REGISTER_COUNT ? CUT_NO_REGISTERS :
 										 CUT_JAVA_FRAME);
-	*value = walk->registers.values[term.base] + term.offset;
+	*value += term.offset;
 	return !term.is_loaded || read_stack(walk, *value, value);
 }
 
@@ -58,6 +63,9 @@ static bool step_by_rule(struct walk *walk, const struct frame_rule *rule)
 	struct registers caller = { .known = REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP) };
 	uint64_t sp = walk->registers.values[REGISTER_SP], *values = caller.values;
 
+	walk->saved_sp = 0;
+	if (rule->saved_sp.is_loaded && !evaluate(walk, rule->saved_sp, &walk->saved_sp))
+		return false;
 	if (evaluate(walk, rule->bp, &values[REGISTER_BP]))
 		caller.known |= REGISTER_BIT(REGISTER_BP);
 	if (!evaluate(walk, rule->ip, &values[REGISTER_IP]))
@@ -84,8 +92,8 @@ static bool step_from_site(struct walk *walk, const struct code_site *site)
 {
 	struct frame_rule whole = trace_whole_frame(site->frame_bytes);
 
-	if (site->has_rule &&
-	    (!site->frame_bytes || registers_know(&walk->registers, site->rule.ip.base)))
+	if (site->has_rule && (!site->frame_bytes || site->rule.ip.base == SAVED_SP ||
+			       registers_know(&walk->registers, site->rule.ip.base)))
 		return step_by_rule(walk, &site->rule);
 	return site->frame_bytes ? step_by_rule(walk, &whole) : stop(walk, CUT_JAVA_FRAME);
 }
