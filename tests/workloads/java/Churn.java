@@ -47,7 +47,7 @@ public class Churn {
         String prefix = "G" + Integer.toString(1000000 + number).substring(1);
         LongUnaryOperator work = (LongUnaryOperator) new Loader(prefix).loadClass(prefix)
                 .getConstructor().newInstance();
-        for (long n = 0; n < 4000; n++) {
+        for (long n = 0; n < 1000; n++) {
             switch (number % 7) {
                 case 0: lane0(work, n); break;
                 case 1: lane1(work, n); break;

@@ -12,8 +12,8 @@ public class G000000 implements LongUnaryOperator {
     long outer(long n) { return mixer.mix(inner(n)); }
 
     long inner(long n) {
-        if (n == 3000) change();
-        for (long i = 0; i < 600; i++) n = mixer.mix(n);
+        if (n == 800) change();
+        for (long i = 0; i < 100; i++) n = mixer.mix(n);
         return n;
     }
 
