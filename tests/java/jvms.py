@@ -19,6 +19,8 @@ KERNEL = 1
 class Jdk:
     def __init__(self, home):
         self.home = pathlib.Path(home)
+        # conda's builds use libraries from the folders above their own.
+        self.root = self.home.parent.parent if self.home.name == "jvm" else self.home
         banner = run(self.home / "bin/java", "-version").stderr
         self.release = int(re.search(r'version "(?:1\.)?(\d+)', banner)[1])
 

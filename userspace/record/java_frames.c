@@ -7,6 +7,7 @@
 #define TIDYING_INTERVAL SECOND
 /* Samples are handled a while after they are taken, so a JVM that has ended is kept a while. */
 #define KEEP_TIME      (2 * SECOND)
+#define PATIENCE (20 * MILLISECOND)
 #define FIRST_RETRY    MILLISECOND
 #define LAST_RETRY (2 * SECOND)
 #define FALLBACK       "Java frames rest on frame pointers and /tmp/perf-PID.map"
@@ -56,6 +57,7 @@ static enum cut walk_frames(struct runtime *runtime, struct runtime_walk *walk)
 	size_t first = walk->frames->count;
 	enum cut cut = jvm_walk(process->jvm, walk);
 
+	frames->walked_at = process->jvm->time;
 	for (size_t i = first; i < walk->frames->count; i++) {
 		uint32_t frame = walk->frames->items[i];
 
@@ -90,6 +92,11 @@ void java_frames_forget(struct java_frames *frames)
 {
 	for (uint32_t id = 1; id < frames->processes.count; id++)
 		((struct java_process *)table_row(&frames->processes, id))->frames.count = 0;
+}
+
+uint64_t java_frames_patience(const struct java_frames *frames)
+{
+	return frames->walked_at && frames->walked_at + KEEP_TIME > clock_now() ? PATIENCE : UINT64_MAX;
 }
 
 static bool keep_process(void *row, void *context)

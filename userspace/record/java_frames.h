@@ -16,6 +16,7 @@ struct java_frames {
 	const struct viewpoint *viewpoint;
 	uint32_t entered; /* the viewpoint's row in processes, once it has been needed */
 	uint64_t next_tidying;
+	uint64_t walked_at;
 	bool is_off;
 	bool has_chains; /* the samples have frame pointers in place of a copy of the stack */
 };
@@ -26,6 +27,9 @@ void java_frames_deinit(struct java_frames *frames);
 
 /* Call it whenever the profile forgets its ids. */
 void java_frames_forget(struct java_frames *frames);
+
+/* How long samples may wait to be handled: the sooner a JVM is read, the less it has changed. */
+uint64_t java_frames_patience(const struct java_frames *frames);
 
 /* Call it between samples: it keeps memory bounded. */
 void java_frames_tidy(struct java_frames *frames, uint64_t time);

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * What a JVM may look like from another host, put in with LD_PRELOAD.
+ *
+ *   FAKE_RELEASE   the kernel's release, which decides the registers that a sample is said to have
+ *   FAKE_GARBAGE   "AFTER ONE_IN": after so many reads of another process, one word in so many of
+ *                  what is read is spoilt
+ */
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+int uname(struct utsname *name)
+{
+	const char *release = getenv("FAKE_RELEASE");
+	int result = syscall(SYS_uname, name);
+
+	if (release)
+		snprintf(name->release, sizeof(name->release), "%s", release);
+	return result;
+}
+
+/* Numbers that are nearly right, and pointers to the wrong thing, get further than noise does. */
+static uint64_t spoil(uint64_t word, uint64_t neighbour)
+{
+	const uint64_t choices[] = { 0,
+				     UINT64_MAX,
+				     neighbour,
+				     word + 8,
+				     word ^ UINT64_C(1) << lrand48() % 64,
+				     (uint64_t)mrand48() << 32 ^ lrand48() };
+
+	return choices[lrand48() % (sizeof(choices) / sizeof(*choices))];
+}
+
+ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
+			 const struct iovec *remote, unsigned long remote_count, unsigned long flags)
+{
+	static long reads;
+	const char *setting = getenv("FAKE_GARBAGE");
+	ssize_t copied =
+		syscall(SYS_process_vm_readv, pid, local, local_count, remote, remote_count, flags);
+	char *bytes = local->iov_base;
+	long after, one_in;
+	uint64_t word, last = 0;
+
+	if (!setting || sscanf(setting, "%ld %ld", &after, &one_in) != 2 || reads++ < after)
+		return copied;
+	for (ssize_t at = 0; at + 8 <= copied; at += 8, last = word) {
+		memcpy(&word, bytes + at, 8);
+		if (lrand48() % one_in == 0)
+			word = spoil(word, last);
+		memcpy(bytes + at, &word, 8);
+	}
+	return copied;
+}
