@@ -9,7 +9,7 @@
 #define AT(word) (STACK + 8 * (word))
 #define IN(n)	 (0x1000 * (n) + 0x10)
 
-enum { LEAF = 1, PUSHES, FRAMED, ON_RBX, SIGNAL, PLT, JIT, BARE, CLONE, MAIN, ROOT, FUNCTIONS };
+enum { LEAF = 1, PUSHES, FRAMED, ON_RBX, SIGNAL, PLT, JIT, BARE, CLONE, VM, MAIN, ROOT, FUNCTIONS };
 
 static const Dwarf_Op at_sp[] = { { .atom = DW_OP_breg7 } };
 static const Dwarf_Op saved_sp[] = { { .atom = DW_OP_breg7, .number = 8 },
@@ -32,6 +32,23 @@ static struct expression_rule signal_rule = { { saved_sp, 2 }, { [REGISTER_IP] =
 static struct expression_rule plt_rule = { { plt_cfa, COUNT_OF(plt_cfa) },
 					   { [REGISTER_IP] = { below_cfa, 2 } } };
 
+/* Each of its frames is two methods, named by the word that comes before the return address. */
+static enum cut walk_vm(struct runtime *runtime, struct runtime_walk *walk)
+{
+	uint64_t *values = walk->registers.values, method;
+
+	array_push(walk->frames, VM);
+	walk->unreadable = values[REGISTER_SP] + 8;
+	if (!user_state_read(walk->state, values[REGISTER_SP], 8, &method) ||
+	    !user_state_read(walk->state, walk->unreadable, 8, &values[REGISTER_IP]))
+		return CUT_STACK_UNREADABLE;
+	array_push(walk->frames, method);
+	values[REGISTER_SP] += 16;
+	return method ? CUT_NONE : CUT_JAVA_FRAME;
+}
+
+static struct runtime vm = { walk_vm };
+
 static struct rule rule_of(uint64_t function)
 {
 	switch (function) {
@@ -50,6 +67,8 @@ static struct rule rule_of(uint64_t function)
 		return (struct rule){ .kind = RULE_OFFSETS, .base = REGISTER_BX, .offset = 8 };
 	case CLONE:
 		return (struct rule){ .kind = RULE_CLONE, .base = REGISTER_SP, .offset = 8 };
+	case VM:
+		return (struct rule){ .kind = RULE_RUNTIME, .runtime = &vm };
 	case SIGNAL:
 	case PLT:
 		return (struct rule){ .kind = RULE_EXPRESSIONS,
@@ -105,6 +124,17 @@ static void offsets_restore_a_frame_pointer_that_a_callee_used(void **state)
 	assert_false(expect(
 		state_at(IN(LEAF), 0xbad, WORDS(IN(PUSHES), 0, AT(5), IN(FRAMED), 0, 0, IN(ROOT))),
 		CUT_NONE, WORDS(LEAF, PUSHES, FRAMED, ROOT)));
+}
+
+static void a_runtime_walks_its_own_frames(void **state)
+{
+	struct user_state cut_short = state_at(IN(LEAF), 0, WORDS(IN(VM), 77));
+
+	cut_short.copy_is_cut = true;
+	expect(cut_short, CUT_STACK_LIMIT, WORDS(LEAF, VM));
+	expect(state_at(IN(LEAF), 0, WORDS(IN(VM), 77, IN(LEAF), IN(VM), 88, IN(ROOT))), CUT_NONE,
+	       WORDS(LEAF, VM, 77, LEAF, VM, 88, ROOT));
+	expect(state_at(IN(VM), 0, WORDS(0, IN(ROOT))), CUT_JAVA_FRAME, WORDS(VM, 0));
 }
 
 static void a_call_that_ends_a_function_belongs_to_it(void **state)
@@ -208,7 +238,7 @@ static void any_garbage_ends_within_the_limit(void **state)
 }
 
 RUN_TESTS(TEST(offsets_restore_a_frame_pointer_that_a_callee_used),
-	  TEST(a_call_that_ends_a_function_belongs_to_it),
+	  TEST(a_runtime_walks_its_own_frames), TEST(a_call_that_ends_a_function_belongs_to_it),
 	  TEST(a_rare_base_register_is_recovered_from_a_callee),
 	  TEST(a_signal_frame_leads_to_the_very_instruction),
 	  TEST(a_plt_stub_is_right_before_and_after_its_push),

@@ -6,7 +6,7 @@ jdk_cache=${XDG_CACHE_HOME:-$HOME/.cache}/ksampler/jdks
 jdk_releases=(8 11 17 21 25)
 
 need_default_jdk() {
-	need_packages default-jdk-headless java-devel
+	need_debian_packages openjdk-17-jdk-headless
 }
 
 # jdk_home RELEASE: prints its folder, after fetching it if need be.
