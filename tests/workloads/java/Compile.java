@@ -39,16 +39,17 @@ public class Compile {
                 .filter(path -> path.toString().endsWith(".java")).map(Path::toFile)
                 .collect(Collectors.toList());
         JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
-        StandardJavaFileManager files = javac.getStandardFileManager(null, null, null);
         java.lang.management.ThreadMXBean clock =
                 java.lang.management.ManagementFactory.getThreadMXBean();
 
         do {
             long start = clock.getCurrentThreadCpuTime();
+            StandardJavaFileManager files = javac.getStandardFileManager(null, null, null);
             if (!javac.getTask(new java.io.StringWriter(), new Discarding(files), null,
                     Arrays.asList(args).subList(2, args.length), null,
                     files.getJavaFileObjectsFromFiles(sources)).call())
                 throw new IllegalStateException("the tree doesn't compile");
+            files.close();
             System.out.println(System.nanoTime() + " " + (clock.getCurrentThreadCpuTime() - start));
         } while (System.nanoTime() < end);
     }
