@@ -30,7 +30,8 @@ def test_a_wait_is_named(spawn, jdk, shape, mode):
     for thread, frames in WAITS.items():
         waiting = profile.thread(thread).through("call_stub", "java/lang/Thread.run")
         # A thread that has just got the lock may be kept from a CPU anywhere.
-        assert waiting.through(*frames).total > (0.3 if shape == "contended" else 0.9) * 1e6 * SECONDS
+        least = 0.3 if shape == "contended" else 0.9
+        assert waiting.through(*frames).total > least * 1e6 * SECONDS
         assert waiting.total > 0.8 * profile.thread(thread).total
 
 

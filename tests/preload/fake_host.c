@@ -39,7 +39,8 @@ static uint64_t spoil(uint64_t word, uint64_t neighbour)
 }
 
 ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
-			 const struct iovec *remote, unsigned long remote_count, unsigned long flags)
+			 const struct iovec *remote, unsigned long remote_count,
+			 unsigned long flags)
 {
 	static long reads;
 	const char *setting = getenv("FAKE_GARBAGE");

@@ -49,8 +49,8 @@ static void expect_length(const char *code, size_t bytes)
 static void instructions_have_their_lengths(void **state)
 {
 	expect_length(CODE("\x89\x84\x24\x00\xc0\xfe\xff")); /* mov %eax,-0x14000(%rsp) */
-	expect_length(CODE("\x49\xba\x01\x02\x03\x04\x05\x06\x07\x08")); /* movabs $N,%r10 */
-	expect_length(CODE("\x66\x41\xc7\x45\x00\x34\x12"));		 /* movw $N,0(%r13) */
+	expect_length(CODE("\x49\xba\x01\x02\x03\x04\x05\x06\x07\x08"));     /* movabs $N,%r10 */
+	expect_length(CODE("\x66\x41\xc7\x45\x00\x34\x12"));		     /* movw $N,0(%r13) */
 	expect_length(CODE("\xf7\x04\x25\x00\x10\x00\x00\x01\x00\x00\x00")); /* testl $1,0x1000 */
 	expect_length(CODE("\xf7\xd8"));				     /* neg %eax */
 	expect_length(CODE("\x85\x05\x01\x02\x03\x04"));		     /* test %eax,N(%rip) */
@@ -74,7 +74,7 @@ static void expect_frame(const struct blob *blob, size_t offset, int32_t up, boo
 
 static void every_instruction_of_a_method_has_its_rule(void **state)
 {
-	struct blob blob = load(CODE("\x55" /* push %rbp */
+	struct blob blob = load(CODE("\x55"		/* push %rbp */
 				     "\x48\x83\xec\x20" /* sub $32,%rsp */
 				     "\xff\x34\x24"	/* push (%rsp) */
 				     "\x58"		/* pop %rax */
@@ -92,7 +92,7 @@ static void every_instruction_of_a_method_has_its_rule(void **state)
 
 static void an_endless_loop_has_a_whole_frame(void **state)
 {
-	struct blob blob = load(CODE("\x48\x83\xec\x28" /* sub $40,%rsp */
+	struct blob blob = load(CODE("\x48\x83\xec\x28"	    /* sub $40,%rsp */
 				     "\x48\x89\x6c\x24\x20" /* mov %rbp,32(%rsp) */
 				     "\x90\xeb\xfd"));	    /* 1: nop; jmp 1b */
 
@@ -131,8 +131,8 @@ static void sp_may_be_kept_on_the_stack(void **state)
 
 static void a_stub_is_followed_to_its_return(void **state)
 {
-	struct blob blob = load(CODE("\x55\x48\x89\xe5" /* push %rbp; mov %rsp,%rbp */
-				     "\x74\x05"		/* je 1f */
+	struct blob blob = load(CODE("\x55\x48\x89\xe5"	    /* push %rbp; mov %rsp,%rbp */
+				     "\x74\x05"		    /* je 1f */
 				     "\xe9\x00\x00\x01\x00" /* jmp elsewhere */
 				     "\xc9\xc3"));	    /* 1: leave; ret */
 	struct frame_rule rule;
@@ -153,7 +153,8 @@ static void the_interpreter_is_seen_to_enter_and_leave(void **state)
 				     "\x41\xff\xe5"));	/* jmp *%r13 */
 	struct frame_rule rule;
 
-	assert_int_equal(trace_interpreter(&vm, &blob, blob.start + 1, &rule), INTERPRETER_ENTERING);
+	assert_int_equal(trace_interpreter(&vm, &blob, blob.start + 1, &rule),
+			 INTERPRETER_ENTERING);
 	expect_term(rule.ip, sum(REGISTER_AX, 0));
 	expect_term(rule.sp, sum(REGISTER_R13, 0));
 	assert_int_equal(trace_interpreter(&vm, &blob, blob.start + 8, &rule), INTERPRETER_RUNNING);

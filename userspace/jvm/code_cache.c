@@ -121,7 +121,8 @@ bool code_cache_confirm(struct hotspot *vm, const struct blob_identity *blobs, s
 	if (!count)
 		return true;
 	for (size_t i = 0; i < count; i++)
-		parts[i] = remote_part(blobs[i].address - hotspot_place(vm, JVM_BLOCK_BYTES), bytes);
+		parts[i] =
+			remote_part(blobs[i].address - hotspot_place(vm, JVM_BLOCK_BYTES), bytes);
 	if (!remote_gather(&vm->remote, parts, count, copies))
 		return false;
 	for (size_t i = 0; i < count; i++)

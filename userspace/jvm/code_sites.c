@@ -55,7 +55,8 @@ static void add_frame(struct code_sites *sites, struct code_site *site, uint32_t
 
 static void add_stub(struct code_sites *sites, struct code_site *site, const char *name)
 {
-	add_frame(sites, site, jvm_frame(string_table_intern(sites->methods->names, name), JVM_STUB));
+	add_frame(sites, site,
+		  jvm_frame(string_table_intern(sites->methods->names, name), JVM_STUB));
 }
 
 /* Returns whether each has a name that is sure. */
@@ -150,7 +151,8 @@ static void describe_stub(struct code_sites *sites, struct code_site *site, cons
 	site->kind = SITE_STUB;
 	site->frame_bytes = site->is_return_address ? blob->frame_bytes : 0;
 	if (site->is_return_address && !follows_call(sites, address)) {
-		site->kind = is_return_barrier(vm, blob, address) ? SITE_CONTINUATION : SITE_IMPOSSIBLE;
+		site->kind =
+			is_return_barrier(vm, blob, address) ? SITE_CONTINUATION : SITE_IMPOSSIBLE;
 	} else if (!strcmp(blob->name, "DeoptimizationBlob") ||
 		   !strcmp(blob->name, "UncommonTrapBlob")) {
 		/* They can be traced only once they have laid out frames that are still blank. */
@@ -163,10 +165,12 @@ static void describe_stub(struct code_sites *sites, struct code_site *site, cons
 	}
 }
 
-/* Many stubs share a blob. The one by which the JVM calls Java is in every stack, so is told apart. */
+/* Many stubs share a blob. The one that calls Java is in every stack, so is told apart. */
 static const char *name_stub(struct hotspot *vm, const struct blob *blob, uint64_t address)
 {
-	return hotspot_has(vm, JVM_CALL_STUB) && address == hotspot_get(vm, JVM_CALL_STUB, 0) ? "call_stub" : blob->name;
+	return hotspot_has(vm, JVM_CALL_STUB) && address == hotspot_get(vm, JVM_CALL_STUB, 0) ?
+		       "call_stub" :
+		       blob->name;
 }
 
 /* Before JDK 20 a sweeper frees code, and no counter tells. Only its being quick can be seen. */

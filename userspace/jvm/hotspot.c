@@ -156,7 +156,8 @@ static void read_fields(struct loading *loading)
 			continue;
 		read_name(remote, row + exports[FIELD_TYPE], name);
 		loading->vm->fields[field] = (struct hotspot_field){
-			remote_word(remote, row + exports[is_static ? FIELD_ADDRESS : FIELD_OFFSET]),
+			remote_word(remote,
+				    row + exports[is_static ? FIELD_ADDRESS : FIELD_OFFSET]),
 			size_of_type(loading, name)
 		};
 	}

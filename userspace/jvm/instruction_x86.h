@@ -10,10 +10,10 @@
 
 enum operation {
 	DO_OTHER,
-	DO_STOP,   /* a trap, or bytes that are no instruction */
-	DO_CALL,   /* to next + number, if direct */
-	DO_BRANCH, /* to next + number, or on */
-	DO_JUMP,   /* to next + number */
+	DO_STOP,	     /* a trap, or bytes that are no instruction */
+	DO_CALL,	     /* to next + number, if direct */
+	DO_BRANCH,	     /* to next + number, or on */
+	DO_JUMP,	     /* to next + number */
 	DO_JUMP_TO_REGISTER, /* to other */
 	DO_JUMP_BY_TABLE,
 	DO_RETURN,

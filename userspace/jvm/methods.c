@@ -49,7 +49,8 @@ static uint32_t read_name(struct methods *methods, uint64_t method, uint64_t *po
 	methods_steady_class_name(name);
 	end = name + strlen(name);
 	*end = '.';
-	hotspot_symbol(vm, hotspot_pool_symbol(vm, pool, hotspot_get(vm, JVM_METHOD_NAME, constant)),
+	hotspot_symbol(vm,
+		       hotspot_pool_symbol(vm, pool, hotspot_get(vm, JVM_METHOD_NAME, constant)),
 		       end + 1);
 	return vm->remote.failed ? 0 : string_table_intern(methods->names, name);
 }

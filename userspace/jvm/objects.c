@@ -51,7 +51,8 @@ static uint32_t find_in_array(struct hotspot *vm, uint64_t class, uint64_t pool,
 	uint64_t at = hotspot_get(vm, JVM_CLASS_FIELDS, class) + hotspot_place(vm, JVM_SHORT_ITEMS);
 
 	for (size_t i = 0; i < MIN(count, MAX_FIELDS) && !vm->remote.failed; i++, at += 12)
-		if (is_symbol(vm, hotspot_pool_symbol(vm, pool, remote_number(&vm->remote, at + 2, 2)),
+		if (is_symbol(vm,
+			      hotspot_pool_symbol(vm, pool, remote_number(&vm->remote, at + 2, 2)),
 			      name))
 			return remote_number(&vm->remote, at + 8, 4) >> 2;
 	return 0;
@@ -71,7 +72,8 @@ static uint32_t find_in_stream(struct hotspot *vm, uint64_t class, uint64_t pool
 			field[each] = hotspot_take_number(vm, &at);
 		if (is_symbol(vm, hotspot_pool_symbol(vm, pool, field[NAME]), name))
 			return field[OFFSET];
-		for (int more = __builtin_popcount(field[FLAGS] & FLAGS_WITH_A_NUMBER); more; more--)
+		for (int more = __builtin_popcount(field[FLAGS] & FLAGS_WITH_A_NUMBER); more;
+		     more--)
 			hotspot_take_number(vm, &at);
 	}
 	return 0;
@@ -150,10 +152,11 @@ static bool read_string(struct objects *objects, struct hotspot *vm, uint64_t st
 		objects->string_coder = find_field(vm, class, "coder");
 	}
 	return objects->string_value &&
-	       read_characters(vm, read_reference(vm, string + objects->string_value),
-			       objects->string_coder &&
-				       remote_number(&vm->remote, string + objects->string_coder, 1),
-			       to);
+	       read_characters(
+		       vm, read_reference(vm, string + objects->string_value),
+		       objects->string_coder &&
+			       remote_number(&vm->remote, string + objects->string_coder, 1),
+		       to);
 }
 
 static bool read_name(struct objects *objects, struct hotspot *vm, uint64_t java_thread, char *name)

@@ -26,7 +26,7 @@ static const char *const counter_names[COUNTER_COUNT] = {
 	"java.cls.unloadedClasses",	   "java.cls.sharedUnloadedClasses",
 	"sun.gc.collector.1.invocations",  "sun.gc.collector.2.invocations",
 	"sun.gc.collector.1.lastExitTime", "sun.gc.collector.2.lastExitTime",
-	"sun.rt.createVmBeginTime", "sun.rt.vmInitDoneTime",
+	"sun.rt.createVmBeginTime",	   "sun.rt.vmInitDoneTime",
 };
 
 static void find_counters(struct hotspot *vm, uint64_t addresses[COUNTER_COUNT])

@@ -95,7 +95,7 @@ static uint32_t next_scope(const struct scopes *scopes, uint64_t address)
 		struct instruction next = blob_instruction(scopes->blob, scopes->vm, address);
 		enum operation operation = next.operation;
 
-		/* A jump may land just after a call that never returns, and that point isn't ours. */
+		/* A jump may land on the point of a call that never returns. */
 		if (address == point.address && (!has_jumped || operation == DO_TEST))
 			return point.scope;
 		if (operation == DO_RETURN || operation == DO_STOP ||
@@ -112,7 +112,8 @@ static uint32_t next_scope(const struct scopes *scopes, uint64_t address)
 	return 0;
 }
 
-static size_t decode(const struct scopes *scopes, uint32_t scope, uint64_t methods[SCOPES_MAX_DEPTH])
+static size_t decode(const struct scopes *scopes, uint32_t scope,
+		     uint64_t methods[SCOPES_MAX_DEPTH])
 {
 	struct hotspot *vm = scopes->vm;
 	size_t count = 0;
@@ -130,7 +131,8 @@ static size_t decode(const struct scopes *scopes, uint32_t scope, uint64_t metho
 }
 
 /* Keeps the outer methods that the two lists share. */
-static size_t keep_shared(uint64_t *methods, size_t count, const uint64_t *others, size_t other_count)
+static size_t keep_shared(uint64_t *methods, size_t count, const uint64_t *others,
+			  size_t other_count)
 {
 	size_t shared = 0;
 
@@ -155,6 +157,6 @@ size_t scopes_methods(const struct scopes *scopes, uint64_t address, bool is_ret
 	count = decode(scopes, next_scope(scopes, address), methods);
 	if (!is_return_address)
 		return count;
-	/* A call to a stub that has no point must not be given to an inlined method that makes none. */
+	/* A call that has no point must not be given to an inlined method that makes none. */
 	return keep_shared(methods, count, before, decode(scopes, point.scope_before, before));
 }

@@ -46,7 +46,6 @@ static void add_stack(struct java_threads *threads, uint64_t thread)
 {
 	struct java_stack stack = stack_of(threads->vm, thread);
 
-	threads->vm->remote.calls_left += 4;
 	if (stack.start < stack.end)
 		array_push(&threads->stacks, stack);
 }
@@ -80,8 +79,8 @@ static void list_stacks(struct java_threads *threads)
 		}
 	}
 	array_sort(&threads->stacks, compare_stacks);
-	threads->next_listing = clock_now() + BUDGET_PARTS * (clock_read(CLOCK_THREAD_CPUTIME_ID) -
-							      began);
+	threads->next_listing =
+		clock_now() + BUDGET_PARTS * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
 }
 
 /* Returns 0 if the list has no thread that still has this stack. */
@@ -118,6 +117,7 @@ static void look(struct java_threads *threads, struct thread_name *name, uint64_
 
 	if (!is_read && clock_now() >= threads->next_listing) {
 		list_stacks(threads);
+		remote_begin(&threads->vm->remote, name->tid);
 		is_read = read_listed(threads, name, sp);
 	}
 	name->retry = is_read ? 0 : MIN(MAX(2 * name->retry, FIRST_RETRY), LAST_RETRY);

@@ -6,8 +6,8 @@
 #define MAX_JUMPS    128
 /* In instructions. The stubs for ciphers and digests are unrolled, and very long. */
 #define METHOD_BUDGET	   120
-#define SIDE_PATH_BUDGET 24
-#define MAX_EXTENSIONS 64
+#define SIDE_PATH_BUDGET   24
+#define MAX_EXTENSIONS	   64
 #define INTERPRETER_BUDGET 100
 #define STUB_BUDGET	   8000
 #define MAX_OFFSET	   (1 << 28)
@@ -22,7 +22,7 @@ struct path {
 	} stores[MAX_STORES];
 	size_t store_count;
 	struct term saved_sp;
-	/* The stubs for exceptions take their return address off the stack, most of them into dx. */
+	/* Stubs for exceptions take their return address off the stack, mostly into dx. */
 	struct term popped;
 	uint8_t popped_into; /* NO_REGISTER after a push */
 };
@@ -108,7 +108,8 @@ static bool is_worth_storing(const struct path *path, const struct instruction *
 	struct term value = path->registers[instruction->subject];
 
 	return instruction->other == REGISTER_SP &&
-	       (instruction->subject == REGISTER_BP || (is_address(value) && value.base == REGISTER_SP) ||
+	       (instruction->subject == REGISTER_BP ||
+		(is_address(value) && value.base == REGISTER_SP) ||
 		(instruction->subject == REGISTER_AX && !instruction->number));
 }
 
@@ -170,7 +171,10 @@ static void begin(struct trace *trace, struct hotspot *vm, const struct blob *bl
 	trace->blob = blob;
 	trace->budget = budget;
 	trace->extensions = trace->branch_count = trace->jump_count = 0;
-	trace->path = (struct path){ .address = address, .saved_sp = unknown, .popped.base = REGISTER_DX, .popped_into = REGISTER_DX };
+	trace->path = (struct path){ .address = address,
+				     .saved_sp = unknown,
+				     .popped.base = REGISTER_DX,
+				     .popped_into = REGISTER_DX };
 	for (unsigned int number = 0; number < REGISTER_IP; number++)
 		trace->path.registers[number].base = number;
 }
@@ -207,8 +211,7 @@ static enum operation advance(struct trace *trace)
 		path->address = target;
 		return is_new_target(trace, target) ? DO_OTHER : DO_STOP;
 	}
-	if (last->operation == DO_BRANCH &&
-	    trace->branch_count < MAX_BRANCHES) {
+	if (last->operation == DO_BRANCH && trace->branch_count < MAX_BRANCHES) {
 		trace->branches[trace->branch_count] = *path;
 		trace->branches[trace->branch_count++].address = target;
 	}
@@ -316,8 +319,9 @@ bool trace_method(const struct scopes *scopes, uint64_t address, struct frame_ru
 		/* Within a method, an indirect jump is a switch. */
 		if (operation != DO_STOP)
 			return rule_in_whole_frame(scopes->blob, &trace.path, rule);
-		/* So is the frame whole after a long run of code, above all once sp was restored. */
-		if ((!has_rule || trace.path.saved_sp.is_loaded) && !is_mid_push(scopes->blob, &trace.path))
+		/* A long run of code has a whole frame too, above all once sp is restored. */
+		if ((!has_rule || trace.path.saved_sp.is_loaded) &&
+		    !is_mid_push(scopes->blob, &trace.path))
 			has_rule |= rule_in_whole_frame(scopes->blob, &trace.path, rule);
 		trace.budget = MAX(trace.budget, SIDE_PATH_BUDGET);
 	} while (take_other_path(&trace));

@@ -22,7 +22,7 @@ struct walk {
 	struct registers registers;
 	bool is_return_address;
 	bool is_first;
-	bool sp_is_exact; /* else the frame lies somewhere above it, and only bp can tell where */
+	bool sp_is_exact;  /* else the frame lies somewhere above it, and only bp can tell where */
 	uint64_t saved_sp; /* that of the rule being followed, or 0 */
 	enum cut cut;
 };
@@ -60,7 +60,8 @@ static bool evaluate(struct walk *walk, struct term term, uint64_t *value)
 
 static bool step_by_rule(struct walk *walk, const struct frame_rule *rule)
 {
-	struct registers caller = { .known = REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP) };
+	struct registers caller = { .known =
+					    REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP) };
 	uint64_t sp = walk->registers.values[REGISTER_SP], *values = caller.values;
 
 	walk->saved_sp = 0;
@@ -140,7 +141,7 @@ static bool search_for_frame(struct walk *walk)
 	return stop(walk, CUT_JAVA_FRAME);
 }
 
-/* Until its frame is whole, the method is in bx; if that is not known, the interpreter stands in. */
+/* Until its frame is whole, the method is in bx. Without that, the interpreter stands in. */
 static void add_entered_method(struct walk *walk, const struct code_site *site, struct term where)
 {
 	const struct method *method;
@@ -268,8 +269,13 @@ enum cut walk_java_frames(struct code_sites *sites, struct runtime_walk *job, ui
 	size_t start = job->frames->count;
 
 	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-		struct walk walk = { sites, job, time, job->registers, job->is_return_address,
-				     .is_first = true, .sp_is_exact = true };
+		struct walk walk = { sites,
+				     job,
+				     time,
+				     job->registers,
+				     job->is_return_address,
+				     .is_first = true,
+				     .sp_is_exact = true };
 
 		run(&walk);
 		if (code_sites_confirm(sites, time)) {

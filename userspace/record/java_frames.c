@@ -6,11 +6,11 @@
 #define MAX_BYTES	 (24 * MIB) /* for all JVMs */
 #define TIDYING_INTERVAL SECOND
 /* Samples are handled a while after they are taken, so a JVM that has ended is kept a while. */
-#define KEEP_TIME      (2 * SECOND)
-#define PATIENCE (20 * MILLISECOND)
-#define FIRST_RETRY    MILLISECOND
-#define LAST_RETRY (2 * SECOND)
-#define FALLBACK       "Java frames rest on frame pointers and /tmp/perf-PID.map"
+#define KEEP_TIME   (2 * SECOND)
+#define PATIENCE    (20 * MILLISECOND)
+#define FIRST_RETRY MILLISECOND
+#define LAST_RETRY  (2 * SECOND)
+#define FALLBACK    "Java frames rest on frame pointers and /tmp/perf-PID.map"
 
 struct java_process {
 	uint32_t pid;
@@ -20,8 +20,8 @@ struct java_process {
 	uint64_t next_try;
 	uint64_t retry;
 	bool has_run_code; /* a sample was in generated code, so its tables have been filled in */
-	struct jvm *jvm; /* or NULL */
-	id_array frames; /* the profile's, by the JVM's; 0 until first used */
+	struct jvm *jvm;   /* or NULL */
+	id_array frames;   /* the profile's, by the JVM's; 0 until first used */
 };
 
 static void clear_process(struct java_process *process)
@@ -75,8 +75,9 @@ void java_frames_init(struct java_frames *frames, struct profile *profile,
 {
 	const char *setting = getenv("KSAMPLER_JAVA");
 
-	*frames = (struct java_frames){ { walk_frames }, profile, binaries,
-					.is_off = setting && !strcmp(setting, "off") };
+	*frames = (struct java_frames){
+		{ walk_frames }, profile, binaries, .is_off = setting && !strcmp(setting, "off")
+	};
 	table_init(&frames->processes, sizeof(struct java_process), sizeof(uint32_t));
 }
 
@@ -96,7 +97,8 @@ void java_frames_forget(struct java_frames *frames)
 
 uint64_t java_frames_patience(const struct java_frames *frames)
 {
-	return frames->walked_at && frames->walked_at + KEEP_TIME > clock_now() ? PATIENCE : UINT64_MAX;
+	return frames->walked_at && frames->walked_at + KEEP_TIME > clock_now() ? PATIENCE :
+										  UINT64_MAX;
 }
 
 static bool keep_process(void *row, void *context)
@@ -171,8 +173,7 @@ static void explain(struct notes *notes, const struct java_process *process)
 			  "; reading it takes the right to trace it, which root has",
 			  process->pid, strerror(error));
 	else if (jvm->state == JVM_UNKNOWN || process->retry == LAST_RETRY)
-		notes_add(notes,
-			  "process %u runs an unknown JVM (found no %.*s), so its " FALLBACK,
+		notes_add(notes, "process %u runs an unknown JVM (found no %.*s), so its " FALLBACK,
 			  process->pid, (int)strcspn(jvm->missing, "|"), jvm->missing);
 }
 
@@ -191,7 +192,8 @@ static void try_to_open(struct java_frames *frames, struct java_process *process
 	jvm->missing = "readable libjvm.so";
 	/* A mapping begins at a page, which may be before its segment does. */
 	if (contents && elf_file_address(&contents->file, library->offset + 4 * KIB, &address))
-		jvm_open(jvm, (struct elf_file *)&contents->file, library->start + 4 * KIB - address);
+		jvm_open(jvm, (struct elf_file *)&contents->file,
+			 library->start + 4 * KIB - address);
 	process->retry = MIN(MAX(2 * process->retry, FIRST_RETRY), LAST_RETRY);
 	process->next_try = clock_now() + process->retry;
 	if (jvm->state != JVM_READY && process->has_run_code)
@@ -201,7 +203,8 @@ static void try_to_open(struct java_frames *frames, struct java_process *process
 }
 
 /* Returns the row of a JVM that is ready for this sample, or 0. */
-static uint32_t enter_jvm(struct java_frames *frames, const struct viewpoint *viewpoint, bool is_in_code)
+static uint32_t enter_jvm(struct java_frames *frames, const struct viewpoint *viewpoint,
+			  bool is_in_code)
 {
 	const struct process *from = viewpoint->process;
 	struct java_process *process;

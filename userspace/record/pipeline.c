@@ -33,6 +33,7 @@ void pipeline_deinit(struct pipeline *pipeline)
 	origins_deinit(&pipeline->origins);
 	array_deinit(&pipeline->unwinding.frames);
 	array_deinit(&pipeline->kernel_frames);
+	array_deinit(&pipeline->last_path);
 }
 
 bool pipeline_is_full(const struct pipeline *pipeline, unsigned int cpus)
@@ -49,6 +50,7 @@ bool pipeline_is_full(const struct pipeline *pipeline, unsigned int cpus)
 void pipeline_forget(struct pipeline *pipeline)
 {
 	profile_forget_ids(pipeline->profile);
+	pipeline->last_path.count = 0;
 	user_sites_forget(&pipeline->user);
 	kernel_sites_forget(&pipeline->kernel);
 	origins_forget(&pipeline->origins);
@@ -69,8 +71,9 @@ static bool is_idle_task(const struct pipeline *pipeline, const struct event *ev
 /* 0 if it is not known. */
 static uint64_t stack_pointer_of(const struct sample_event *sample)
 {
-	bool is_known = (sample->user_side == USER_PRESENT || sample->user_side == USER_UNCHECKED) &&
-			registers_know(&sample->user.registers, REGISTER_SP);
+	bool is_known =
+		(sample->user_side == USER_PRESENT || sample->user_side == USER_UNCHECKED) &&
+		registers_know(&sample->user.registers, REGISTER_SP);
 
 	return is_known ? sample->user.registers.values[REGISTER_SP] : 0;
 }
@@ -93,14 +96,14 @@ static uint32_t intern_thread(struct pipeline *pipeline, const struct event *eve
 		name = event->sample.thread_name;
 	else if (!name)
 		name = event->sample.idleness == MAYBE_IDLE ? "[other namespace]" : "[exited]";
+	thread.process_name = string_table_intern(
+		strings, process && event->pid != event->tid ? process->name : name);
 	if (process)
-		name = java_frames_thread_name(&pipeline->user.java,
-					       &(struct viewpoint){ process, event->tid, event->time },
-					       name, stack_pointer_of(&event->sample));
+		name = java_frames_thread_name(
+			&pipeline->user.java,
+			&(struct viewpoint){ process, event->tid, event->time }, name,
+			stack_pointer_of(&event->sample));
 	thread.name = string_table_intern(strings, name);
-	thread.process_name = process && event->pid != event->tid ?
-				      string_table_intern(strings, process->name) :
-				      thread.name;
 	return table_intern(&pipeline->profile->threads, &thread);
 }
 
@@ -139,6 +142,26 @@ static uint32_t push_frames(struct profile *profile, uint32_t stack, const id_ar
 {
 	for (size_t i = leaf_first->count; i-- > 0;)
 		stack = profile_push_frame(profile, stack, leaf_first->items[i]);
+	return stack;
+}
+
+/* A deep stack shares most of its frames with the last, and looking each up misses the cache. */
+static uint32_t push_user_frames(struct pipeline *pipeline, const id_array *leaf_first)
+{
+	uint32_t stack = 0;
+
+	for (size_t depth = 0; depth < leaf_first->count; depth++) {
+		uint32_t frame = leaf_first->items[leaf_first->count - 1 - depth];
+
+		if (depth == pipeline->last_path.count ||
+		    pipeline->last_path.items[depth].frame != frame) {
+			pipeline->last_path.count = depth;
+			array_push(&pipeline->last_path,
+				   (struct path_step){ frame, profile_push_frame(pipeline->profile,
+										 stack, frame) });
+		}
+		stack = pipeline->last_path.items[depth].stack;
+	}
 	return stack;
 }
 
@@ -183,9 +206,8 @@ bool pipeline_make_sample(struct pipeline *pipeline, const struct event *event, 
 	sample.time = MAX(event->time, pipeline->start_time) - pipeline->start_time;
 	sample.cut = user->cut;
 	sample.thread = intern_thread(pipeline, event, process, &origin, idle_task);
-	sample.stack =
-		push_frames(pipeline->profile, push_frames(pipeline->profile, 0, &user->frames),
-			    &pipeline->kernel_frames);
+	sample.stack = push_frames(pipeline->profile, push_user_frames(pipeline, &user->frames),
+				   &pipeline->kernel_frames);
 	*made = sample;
 	return true;
 }

@@ -9,6 +9,11 @@
 #include "record/user_sites.h"
 #include "source/event.h"
 
+struct path_step {
+	uint32_t frame;
+	uint32_t stack; /* that ends in it */
+};
+
 struct pipeline {
 	struct profile *profile;
 	struct sample_sink sink;
@@ -21,6 +26,7 @@ struct pipeline {
 	struct origins origins;
 	struct unwinding unwinding;
 	id_array kernel_frames;
+	ARRAY(struct path_step) last_path; /* of user frames, from the root */
 	bool is_timed; /* else no sample is idle: an event counts wherever it happens */
 	bool sees_all_pids;
 	bool has_partial_registers;
