@@ -5,6 +5,9 @@
 
 /* Stubs are hardly ever freed; and once a JVM has ended, nothing can be confirmed. */
 #define TRUST_TIME SECOND
+/* Far less than the sweeper takes to free running code, unless it has lately been seen to hurry. */
+#define SWEEP_TIME (100 * MILLISECOND)
+#define CALM_TIME  (10 * SECOND)
 
 struct known_blob {
 	struct blob_identity identity; /* its size is 0 once it has gone */
@@ -12,6 +15,7 @@ struct known_blob {
 	bool is_unconfirmed;
 	uint64_t since; /* it has been there from then until confirmed_at */
 	uint64_t confirmed_at;
+	uint64_t used_at; /* by the sample for which it was last confirmed */
 };
 
 void code_sites_init(struct code_sites *sites, const struct code_cache *cache,
@@ -254,6 +258,20 @@ static void describe_native(struct code_sites *sites, struct code_site *site)
 		site->kind = follows_call(sites, site->address) ? SITE_NATIVE : SITE_IMPOSSIBLE;
 }
 
+static bool may_have_gone(const struct code_sites *sites, const struct known_blob *known,
+			  uint64_t time)
+{
+	uint64_t reclaimed_at = sites->methods->reclaims->last;
+
+	if (known->confirmed_at >= time)
+		return false;
+	if (!known->identity.compile_id)
+		return known->confirmed_at + TRUST_TIME < time;
+	if (sites->vm->release >= 20)
+		return known->used_at <= reclaimed_at;
+	return known->used_at + SWEEP_TIME < time || reclaimed_at + CALM_TIME > time;
+}
+
 const struct code_site *code_sites_find(struct code_sites *sites, uint64_t address,
 					bool is_return_address, uint64_t time)
 {
@@ -263,7 +281,7 @@ const struct code_site *code_sites_find(struct code_sites *sites, uint64_t addre
 
 	if (site->blob && site->blob_serial == known->serial &&
 	    reclaims_allow(sites->methods->reclaims, known->since, time)) {
-		if (known->confirmed_at + (known->identity.compile_id ? 0 : TRUST_TIME) < time)
+		if (may_have_gone(sites, known, time))
 			await_confirmation(sites, site->blob);
 	} else if (code_cache_heap(sites->cache, address)) {
 		describe(sites, site, time);
@@ -288,6 +306,7 @@ static bool confirm_some(struct code_sites *sites, const uint32_t *ids, size_t c
 		known->is_unconfirmed = false;
 		if (was_read && are_there[i]) {
 			known->confirmed_at = began;
+			known->used_at = time;
 		} else if (was_read) {
 			forget_blob(sites, known);
 			all_are = false;
