@@ -46,6 +46,7 @@ def find_jdks():
 
 JDKS = find_jdks()
 Frame = collections.namedtuple("Frame", "name flags path kind")
+UNKNOWN = Frame("[unknown]", 0, "", KERNEL)
 
 
 class JavaRecording(recording_file.Recording):
@@ -53,6 +54,8 @@ class JavaRecording(recording_file.Recording):
 
     def resolve(self, kind, row):
         resolved = super().resolve(kind, row)
+        if kind == recording_file.STACKS:
+            return resolved[:-1] + (resolved[-1] or UNKNOWN,)
         if kind != recording_file.FRAMES:
             return resolved
         return Frame(resolved.name or resolved.path, row[6], resolved.path, resolved.kind)

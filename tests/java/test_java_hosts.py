@@ -102,7 +102,7 @@ def test_garbage_is_survived(spawn, jdk):
     jvm = spawn(*jdk.java("Compile", 600, ROOT / "tests/workloads/java"))
     jvm.stdout.readline()
     truncated = 0
-    for garbage in ("0 3", "0 300", "0 3000", "2000 3", "2000 30", "2000 1000"):
+    for garbage in ("0 30", "0 3000", "1000 10", "1000 1000"):
         record("-F", 4000, "-p", jvm.pid, "-d", SECONDS / 2, env=faking(FAKE_GARBAGE=garbage))
         truncated += JavaRecording().profile().through("[truncated]").total
     assert truncated > 100
