@@ -9,7 +9,7 @@
 #define MAX_ROWS   8192
 #define NAME_BYTES 96
 
-#define TEXT_OF(name, text) text,
+#define TEXT_OF(name, text) (text),
 static const char *const needed_names[] = { JVM_NEEDED_FIELDS(TEXT_OF) };
 static const char *const field_names[] = { JVM_NEEDED_FIELDS(TEXT_OF) JVM_OTHER_FIELDS(TEXT_OF) };
 static const char *const option_names[] = { JVM_OPTIONS(TEXT_OF) };
