@@ -5,8 +5,10 @@ import subprocess
 
 from jvms import CLASSES
 
-# The JVM makes these classes as it runs, and links calls to them by no name.
-GENERATED = re.compile(r"\$\$|^java/lang/invoke/|\$Proxy|/Generated")
+# The JVM makes these classes as it runs, and links calls to them by no name. It also writes the
+# two methods that switch between a virtual thread and its carrier.
+GENERATED = re.compile(r"\$\$|^java/lang/invoke/|\$Proxy|/Generated"
+                       r"|Continuation\.(enterSpecial|doYield)")
 
 
 def names_called(jdk, classes):

@@ -54,4 +54,4 @@ def test_memory_levels_off(spawn, jdk):
     counts = finish(recorder)
     print(jdk, recorder.stdout.strip(), dict(counts), "peak MiB at each tenth:", peaks)
     assert counts["named"] > counts["unnamed"]
-    assert peaks[-1] - peaks[5] <= 0.1 * peaks[5]
+    assert peaks[-1] < min(1.25 * peaks[4], 64)

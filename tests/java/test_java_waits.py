@@ -6,6 +6,7 @@ from support import GUEST_MODULE, record, wait_until
 SECONDS = 8 if GUEST_MODULE else 1
 WAITS = {"monitor": ("Shapes.enterMonitor",),
          "lock": ("Shapes.takeLock", "java/util/concurrent/locks/ReentrantLock.lock"),
+         "native": ("Shapes.pause",),
          "input": ("Shapes.readInput", "java/io/BufferedInputStream.read")}
 
 

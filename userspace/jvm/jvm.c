@@ -4,7 +4,8 @@
 #include <errno.h>
 
 /* A JVM that has ended is taken to have freed nothing, if it freed nothing for so long before. */
-#define CALM_TIME SECOND
+#define CALM_TIME    SECOND
+#define MAX_UNLOADED 3000
 
 static void init_tables(struct jvm *jvm)
 {
@@ -62,6 +63,7 @@ static enum jvm_state open_tables(struct jvm *jvm, struct elf_file *library, uin
 void jvm_open(struct jvm *jvm, struct elf_file *library, uint64_t bias)
 {
 	jvm->state = open_tables(jvm, library, bias);
+	jvm->reclaims_before = reclaims_count(&jvm->reclaims);
 }
 
 enum cut jvm_walk(struct jvm *jvm, struct runtime_walk *walk)
@@ -85,8 +87,14 @@ size_t jvm_bytes(const struct jvm *jvm)
 	       jvm->names.text.count;
 }
 
+bool jvm_is_littered(const struct jvm *jvm)
+{
+	return reclaims_count(&jvm->reclaims) - jvm->reclaims_before > MAX_UNLOADED;
+}
+
 void jvm_forget(struct jvm *jvm)
 {
+	jvm->reclaims_before = reclaims_count(&jvm->reclaims);
 	deinit_tables(jvm);
 	init_tables(jvm);
 }

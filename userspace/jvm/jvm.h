@@ -17,6 +17,7 @@ struct jvm {
 	enum jvm_state state;
 	const char *missing; /* what it lacks, unless it is ready */
 	uint64_t time;
+	uint64_t reclaims_before; /* its tables were begun */
 	struct hotspot vm;
 	struct code_cache cache;
 	struct reclaims reclaims;
@@ -40,6 +41,9 @@ enum cut jvm_walk(struct jvm *jvm, struct runtime_walk *walk);
 
 /* Roughly the memory that jvm_forget() would free. */
 size_t jvm_bytes(const struct jvm *jvm);
+
+/* Whether so many classes have been unloaded that its tables may be mostly of those. */
+bool jvm_is_littered(const struct jvm *jvm);
 
 /* Drops what it has learnt of code and methods, which makes the ids of names void. */
 void jvm_forget(struct jvm *jvm);

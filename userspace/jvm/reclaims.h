@@ -25,6 +25,12 @@ bool reclaims_init(struct reclaims *reclaims, struct hotspot *vm);
 /* Call it after the reads that it is to vouch for. */
 void reclaims_look(struct reclaims *reclaims, struct hotspot *vm);
 
+/* How many classes the JVM has unloaded; or without its counters, how often it has collected. */
+static inline uint64_t reclaims_count(const struct reclaims *reclaims)
+{
+	return reclaims->values[0];
+}
+
 /* Whether what has been at an address ever since a known time was there at a sample's time. */
 static inline bool reclaims_allow(const struct reclaims *reclaims, uint64_t since, uint64_t time)
 {

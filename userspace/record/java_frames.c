@@ -101,6 +101,12 @@ uint64_t java_frames_patience(const struct java_frames *frames)
 										  UINT64_MAX;
 }
 
+static void start_afresh(struct java_process *process)
+{
+	jvm_forget(process->jvm);
+	array_deinit(&process->frames);
+}
+
 static bool keep_process(void *row, void *context)
 {
 	struct java_process *process = row;
@@ -110,6 +116,8 @@ static bool keep_process(void *row, void *context)
 		clear_process(process);
 		return false;
 	}
+	if (process->jvm && jvm_is_littered(process->jvm))
+		start_afresh(process);
 	if (process->jvm)
 		java_threads_sweep(&process->jvm->threads, since);
 	return true;
@@ -132,8 +140,7 @@ static bool bound_memory(struct java_frames *frames)
 	}
 	if (!largest || total <= MAX_BYTES)
 		return true;
-	jvm_forget(largest->jvm);
-	array_deinit(&largest->frames);
+	start_afresh(largest);
 	return false;
 }
 

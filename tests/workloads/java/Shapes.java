@@ -130,6 +130,8 @@ public class Shapes {
         }
     }
 
+    static native void pause();
+
     static void start(String name, Runnable work) {
         Thread thread = new Thread(() -> { while (goesOn()) work.run(); }, name);
         thread.setDaemon(true);
@@ -146,6 +148,8 @@ public class Shapes {
         start("monitor", Shapes::enterMonitor);
         start("lock", Shapes::takeLock);
         start("input", Shapes::readInput);
+        System.loadLibrary("shapes");
+        start("native", Shapes::pause);
         while (goesOn()) hold(milliseconds);
     }
 

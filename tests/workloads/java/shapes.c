@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Shapes.down: it spends half of its time here, and half back in Java. */
+/* The native methods of Shapes. */
 #include <jni.h>
+#include <unistd.h>
 
 static volatile jlong sink;
 
@@ -11,6 +12,12 @@ __attribute__((noipa)) static void native_spin(jlong n)
 	while (n--)
 		x = x * 6364136223846793005UL + 1;
 	sink = x;
+}
+
+/* Nothing here saves rbp, so a look through /proc has to find the caller without it. */
+JNIEXPORT void JNICALL Java_Shapes_pause(JNIEnv *java, jclass class)
+{
+	pause();
 }
 
 JNIEXPORT void JNICALL Java_Shapes_down(JNIEnv *java, jclass class, jlong n)
