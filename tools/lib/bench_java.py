@@ -9,7 +9,7 @@ from bench_common import KSAMPLER, ROOT, WORKLOADS, Row, facts_of, run
 
 SOURCES = "usr/lib/jvm/openjdk-17/lib/src.zip"
 MODULE = "java.logging"
-WARMING_SECONDS, SECONDS, ROUNDS, LONG_SECONDS = 60, 4, 10, 30
+WARMING_SECONDS, SECONDS, ROUNDS, LONG_SECONDS = 60, 10, 6, 60
 
 
 def prepare() -> None:
@@ -37,7 +37,7 @@ def cpu_time_of_a_round(pid: int, walking: str) -> float:
 def warm_cost(pid: int, walking: str) -> float:
     """Of the recorder, per second sampled. A short recording takes away what starting costs."""
     spent = []
-    for seconds in (LONG_SECONDS // 3, LONG_SECONDS):
+    for seconds in (LONG_SECONDS // 2, LONG_SECONDS):
         record(pid, seconds, walking)
         facts = facts_of()
         spent.append((facts["recorder_cpu_seconds"], facts["samples"] / 999))
