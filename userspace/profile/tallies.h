@@ -40,8 +40,11 @@ struct tallies {
 	struct table rows;
 	ARRAY(struct moment) moments;
 	uint16_t input;	      /* of the samples to come */
+	id_array hosts;	      /* the profile's strings, by input; the reader's to fill */
 	id_array stand_ins;   /* by thread */
 	struct table by_name; /* the stand-ins */
+	struct tally waiting[TABLE_BATCH];
+	size_t waiting_count;
 };
 
 void tallies_init(struct tallies *tallies, const struct profile *profile, unsigned int grain);
@@ -49,6 +52,9 @@ void tallies_deinit(struct tallies *tallies);
 
 /* The profile must not forget its ids from here on. */
 void tallies_add(struct tallies *tallies, const struct sample *sample, bool is_before);
+
+/* Call it before the rows or moments are looked at. */
+void tallies_settle(struct tallies *tallies);
 
 /* Adds the rows of others, of the same profile and grain. */
 void tallies_merge(struct tallies *tallies, const struct tallies *others);
@@ -60,6 +66,12 @@ void tallies_retain(struct tallies *tallies, bool (*keep)(const struct tally *, 
 static inline struct tally *tallies_row(const struct tallies *tallies, uint32_t id)
 {
 	return table_row(&tallies->rows, id);
+}
+
+/* A string of the profile's; 0 if it is not known. */
+static inline uint32_t tallies_host(const struct tallies *tallies, const struct tally *tally)
+{
+	return tally->input < tallies->hosts.count ? tallies->hosts.items[tally->input] : 0;
 }
 
 #define tallies_for_each(row, from)                    \

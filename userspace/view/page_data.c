@@ -27,10 +27,16 @@ static void choose_slots(struct page_data *data, const struct tallies *tallies)
 		first = MIN(first, moment->time);
 		last = MAX(last, moment->time);
 	}
+	if (facts->traits & TRAIT_RECORDER) {
+		first = 0;
+		last = MAX(last, facts->numbers[FACT_DURATION] -
+					 MIN(facts->numbers[FACT_DURATION], MILLISECOND));
+	}
 	if (facts->numbers[FACT_FREQUENCY])
 		period = SECOND / facts->numbers[FACT_FREQUENCY];
 	/* A slot that holds only a few periods shows their rounding, and not the load. */
 	least = MAX((last - first) / (most - 2) + 1, MIN(20 * period, (last - first) / 20));
+	least = MAX(least, facts->numbers[FACT_RESOLUTION]);
 	for (uint64_t power = MICROSECOND; power < SECOND && !data->slot_time; power *= 10)
 		for (size_t i = 0; i < COUNT_OF(steps) && !data->slot_time; i++)
 			data->slot_time = steps[i] * power >= least ? steps[i] * power : 0;
@@ -142,6 +148,8 @@ void page_data_init(struct page_data *data, const struct tallies *tallies,
 		    const struct call_tree *tree)
 {
 	AUTO_FREE size_t *ends = memory_zeroed(tallies->rows.count, sizeof(size_t));
+	AUTO_FREE uint32_t *first = memory_zeroed(tree->nodes.count, sizeof(uint32_t));
+	AUTO_FREE uint32_t *next = memory_zeroed(tallies->rows.count, sizeof(uint32_t));
 	AUTO_FREE struct slice *slices = NULL;
 	AUTO_FREE uint32_t *places = NULL;
 
@@ -152,9 +160,15 @@ void page_data_init(struct page_data *data, const struct tallies *tallies,
 	places = put_nodes(data, tree);
 	slices = slice_moments(data, tallies, ends);
 	for (uint32_t id = 1; id < tallies->rows.count; id++) {
-		put(data, places[tree->leaves[id]]);
-		put(data, tallies_row(tallies, id)->thread);
-		put_cells(data, slices + ends[id - 1], ends[id] - ends[id - 1]);
+		next[id] = first[places[tree->leaves[id]]];
+		first[places[tree->leaves[id]]] = id;
+	}
+	for (uint32_t place = 0, last = 0; place < tree->nodes.count; place++) {
+		for (uint32_t id = first[place]; id; id = next[id], last = place) {
+			put(data, place - last);
+			put(data, tallies_row(tallies, id)->thread);
+			put_cells(data, slices + ends[id - 1], ends[id] - ends[id - 1]);
+		}
 	}
 }
 
