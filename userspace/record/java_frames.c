@@ -250,11 +250,13 @@ static struct jvm *jvm_in(const struct java_frames *frames, uint32_t id)
 
 struct runtime *java_frames_runtime(struct java_frames *frames, uint64_t address)
 {
+	if (frames->evidence == JAVA_ONLY_ADDRESSES)
+		return NULL;
 	if (!frames->entered)
 		frames->entered = enter_jvm(frames, frames->viewpoint, true);
 	if (!frames->entered || !code_cache_heap(&jvm_in(frames, frames->entered)->cache, address))
 		return NULL;
-	if (!frames->has_chains)
+	if (frames->evidence == JAVA_STACK_COPY)
 		return &frames->runtime;
 	notes_add(&frames->profile->facts.notes, "with --call-graph fp, " FALLBACK);
 	return NULL;

@@ -18,7 +18,8 @@ struct java_frames {
 	uint64_t next_tidying;
 	uint64_t walked_at;
 	bool is_off;
-	bool has_chains; /* the samples have frame pointers in place of a copy of the stack */
+	/* Set it after entering. With no copy of the stack there is nothing to walk. */
+	enum { JAVA_ONLY_ADDRESSES, JAVA_FRAME_POINTERS, JAVA_STACK_COPY } evidence;
 };
 
 void java_frames_init(struct java_frames *frames, struct profile *profile,
@@ -39,6 +40,7 @@ static inline void java_frames_enter(struct java_frames *frames, const struct vi
 {
 	frames->viewpoint = viewpoint;
 	frames->entered = 0;
+	frames->evidence = JAVA_ONLY_ADDRESSES;
 }
 
 bool java_frames_is_library(const struct mapping *mapping);

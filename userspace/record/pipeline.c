@@ -128,8 +128,8 @@ static void unwind_user_side(struct pipeline *pipeline, const struct event *even
 	}
 	if (!address_space_find(&process->space, ip))
 		tasks_reread_mappings(process, event->tid);
-	pipeline->user.java.has_chains = state.has_chain;
 	user_sites_enter(&pipeline->user, process, event->tid, event->time);
+	pipeline->user.java.evidence = state.has_chain ? JAVA_FRAME_POINTERS : JAVA_STACK_COPY;
 	unwind(&state, user_sites_find, &pipeline->user, &pipeline->unwinding);
 }
 
