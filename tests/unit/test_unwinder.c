@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "unit.h"
+#include "unwind/frame_pointer_x86.h"
 #include "unwind/unwinder.h"
 
 #define STACK	 0x7000
@@ -137,6 +138,28 @@ static void a_runtime_walks_its_own_frames(void **state)
 	expect(state_at(IN(VM), 0, WORDS(0, IN(ROOT))), CUT_JAVA_FRAME, WORDS(VM, 0));
 }
 
+/* push %rbp; mov %rsp,%rbp; push %r14; mov %edi,%r14d; push %rbx; and all else ends in a call. */
+static bool read_code(const void *context, uint64_t address, void *to, size_t bytes)
+{
+	static const uint8_t prologue[] = { 0x55, 0x48, 0x89, 0xe5, 0x41,
+					    0x56, 0x41, 0x89, 0xfe, 0x53 };
+
+	memset(to, 0xe8, bytes);
+	if (address == IN(FRAMED))
+		memcpy(to, prologue, sizeof(prologue));
+	return true;
+}
+
+static void a_saved_register_is_not_taken_for_a_return_address(void **state)
+{
+	struct user_state sample = state_at(IN(FRAMED), 0, WORDS(1, IN(LEAF), AT(9), IN(ROOT)));
+	uint64_t bp;
+
+	assert_true(frame_pointer_guess(&sample, (struct code_reader){ read_code }, IN(FRAMED),
+					STACK, &bp));
+	assert_int_equal(bp, AT(2));
+}
+
 static void a_call_that_ends_a_function_belongs_to_it(void **state)
 {
 	expect(state_at(IN(LEAF), 0, WORDS(UINT64_C(0x1000) * (ROOT + 1))), CUT_NONE,
@@ -238,7 +261,9 @@ static void any_garbage_ends_within_the_limit(void **state)
 }
 
 RUN_TESTS(TEST(offsets_restore_a_frame_pointer_that_a_callee_used),
-	  TEST(a_runtime_walks_its_own_frames), TEST(a_call_that_ends_a_function_belongs_to_it),
+	  TEST(a_runtime_walks_its_own_frames),
+	  TEST(a_saved_register_is_not_taken_for_a_return_address),
+	  TEST(a_call_that_ends_a_function_belongs_to_it),
 	  TEST(a_rare_base_register_is_recovered_from_a_callee),
 	  TEST(a_signal_frame_leads_to_the_very_instruction),
 	  TEST(a_plt_stub_is_right_before_and_after_its_push),

@@ -4,7 +4,7 @@
 #define KSAMPLER_JVM_CODE_CACHE_H
 
 #include "jvm/hotspot.h"
-#include "jvm/instruction_x86.h"
+#include "unwind/instruction_x86.h"
 
 #define CODE_CACHE_MAX_HEAPS 8
 

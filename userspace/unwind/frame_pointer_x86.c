@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/frame_pointer_x86.h"
 
+#include "unwind/instruction_x86.h"
+
 #define PROLOGUE_BYTES 64
 /* Between the locals and bp lie saved registers; below the locals, a call's pushed arguments. */
 #define MAX_PUSHED_WORDS 16
@@ -24,6 +26,26 @@ static uint64_t local_bytes(const uint8_t code[PROLOGUE_BYTES])
 		else if (i && !memcmp(code + i, "\x55\x48\x89\xe5", 4) &&
 			 (code[i - 1] != 0xfa || i > 4))
 			break;
+	}
+	return total;
+}
+
+/* Of the registers that are saved just below bp. What one holds can pass for a return address. */
+static uint64_t saved_bytes(const uint8_t code[PROLOGUE_BYTES])
+{
+	uint64_t total = 0;
+
+	for (size_t at = 0; at < PROLOGUE_BYTES;) {
+		struct instruction next = instruction_decode(code + at, PROLOGUE_BYTES - at);
+
+		if (next.operation == DO_PUSH && next.subject < REGISTER_COUNT &&
+		    REGISTER_BIT(next.subject) & PRESERVED_REGISTERS)
+			total += next.subject == REGISTER_BP ? 0 : 8;
+		else if (next.subject == REGISTER_SP ||
+			 (next.operation != DO_OTHER && next.operation != DO_SET &&
+			  next.operation != DO_LOAD))
+			break;
+		at += next.length;
 	}
 	return total;
 }
@@ -66,7 +88,7 @@ bool frame_pointer_guess(const struct user_state *state, struct code_reader code
 
 	if (!code.read(code.context, function, prologue, sizeof(prologue)))
 		return false;
-	*bp = sp + local_bytes(prologue);
+	*bp = sp + local_bytes(prologue) + saved_bytes(prologue);
 	for (int pushed = 0; pushed <= MAX_PUSHED_WORDS; pushed++, *bp += 8)
 		if (user_state_read(state, *bp + 8, 8, &caller) && code_follows_call(code, caller))
 			return true;

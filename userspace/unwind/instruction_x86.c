@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "jvm/instruction_x86.h"
+#include "unwind/instruction_x86.h"
 
 #include "base/cursor.h"
 

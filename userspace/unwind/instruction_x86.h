@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Decodes x86-64: every instruction's length, and the few that move control or the stack. */
-#ifndef KSAMPLER_JVM_INSTRUCTION_X86_H
-#define KSAMPLER_JVM_INSTRUCTION_X86_H
+#ifndef KSAMPLER_UNWIND_INSTRUCTION_X86_H
+#define KSAMPLER_UNWIND_INSTRUCTION_X86_H
 
 #include "unwind/registers_x86.h"
 
