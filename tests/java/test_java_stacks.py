@@ -26,7 +26,7 @@ def from_first_to_last(recording, method):
     return recording
 
 
-def shape(jdk, name, *flags, seconds=0.6):
+def shape(jdk, name, *flags, seconds=0.9):
     """The main thread while the shape ran, all of whose calls are checked against its bytecode."""
     _, recording = jdk.record(*flags, "Shapes", name, seconds * SCALE, options=FAST)
     from_first_to_last(recording, f"Shapes.{name}")

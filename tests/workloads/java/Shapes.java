@@ -1,3 +1,5 @@
+import com.sun.management.OperatingSystemMXBean;
+import java.lang.management.ManagementFactory;
 import java.security.MessageDigest;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -7,9 +9,19 @@ import java.util.concurrent.locks.ReentrantLock;
  */
 public class Shapes {
     static volatile long sink;
-    static long end;
+    static final OperatingSystemMXBean system =
+            (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
+    static volatile long end;
+    static long cpuEnd;
 
-    static boolean goesOn() { return System.nanoTime() < end; }
+    // The seconds are of CPU time, so that a busy host gives as many samples as an idle one.
+    static boolean goesOn() { return System.nanoTime() < end || extend(); }
+
+    static boolean extend() {
+        long left = cpuEnd - system.getProcessCpuTime();
+        end = System.nanoTime() + left;
+        return left > 0;
+    }
 
     static void spin(long n) {
         long x = sink;
@@ -173,7 +185,7 @@ public class Shapes {
     }
 
     public static void main(String[] args) throws Exception {
-        end = System.nanoTime() + (long) (Double.parseDouble(args[1]) * 1e9);
+        cpuEnd = system.getProcessCpuTime() + (long) (Double.parseDouble(args[1]) * 1e9);
         System.out.println("ready");
         switch (args[0]) {
             case "calls": calls(); break;
