@@ -36,8 +36,12 @@ public class Shapes {
     static class B extends Link { long pass(long x) { return x * 3; } }
     static class C extends Link { long pass(long x) { return x ^ 5; } }
     static final Link[] links = {new A(), new B(), new C(), new A()};
-    static class P implements Step { public long take(long x) { return relay(x, 1, 2, 3, 4, 5, 6, 7); } }
-    static class Q implements Step { public long take(long x) { return links[(int) x & 3].pass(x) + 1; } }
+    static class P implements Step {
+        public long take(long x) { return relay(x, 1, 2, 3, 4, 5, 6, 7); }
+    }
+    static class Q implements Step {
+        public long take(long x) { return links[(int) x & 3].pass(x) + 1; }
+    }
     static class R implements Step { public long take(long x) { return x + 7; } }
 
     static long relay(long x, long a, long b, long c, long d, long e, long f, long g) {
