@@ -226,6 +226,7 @@ void recorder_step(struct recorder *recorder, uint64_t timeout)
 {
 	if (recorder->watch)
 		timeout = MIN(timeout, wait_watch_patience(recorder->watch));
+	timeout = MIN(timeout, java_frames_patience(&recorder->pipeline.user.java));
 	source_wait(recorder->source, timeout);
 	drain(recorder);
 	if (recorder->watch)
