@@ -135,7 +135,7 @@ def test_doctor_uses_the_module_but_never_loads_it():
         assert not os.path.exists("/sys/module/ksampler")
     finally:
         run("insmod", GUEST_MODULE)
-    assert "make module && sudo insmod" in found["module"]["fix"]
+    assert found["module"]["fix"].startswith("on the host: sudo apt install")
     assert "from perf" in found["recording"]["detail"] and "--pid=host" in found["container"]["fix"]
 
 

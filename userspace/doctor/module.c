@@ -1,22 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 
 #include "doctor/checks.h"
-#include "host/kernel_file.h"
+#include "host/modprobe.h"
 #include "host/system.h"
 #include "uapi/ksampler.h"
 
 #define DEVICE	    "/dev/ksampler"
-#define BUILT	    "build/module/default/ksampler.ko"
-#define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-
-bool module_is_loaded(void)
-{
-	return !access("/sys/module/ksampler", F_OK);
-}
+#define DKMS_SOURCE "/usr/src/ksampler-"
 
 /* Call it only if the module is loaded: to open a stale device node would ask for it to be. */
 static struct error *try_device(void)
@@ -43,8 +38,8 @@ static struct error *try_device(void)
 		return error_advise(
 			error_create("the loaded one has ABI %u, and this command needs %d",
 				     version.abi, KSAMPLER_ABI_VERSION),
-			"in ksampler's source tree: make module && sudo rmmod ksampler && sudo "
-			"insmod " BUILT);
+			"install the module of version " KSAMPLER_VERSION
+			", then: " MODULE_RELOAD_COMMAND);
 	return NULL;
 }
 
@@ -57,91 +52,106 @@ bool module_is_usable(void)
 	return is_usable;
 }
 
-static const char *headers_command(void)
+static void add_absence(struct findings *findings, const char *why)
 {
-	AUTO_FREE char *distribution = system_distribution();
-
-	return strstr(distribution, "debian") ? "sudo apt install linux-headers-$(uname -r) && " :
-						"sudo yum install kernel-devel-$(uname -r) && ";
+	findings_add(findings, "module", VERDICT_LIMITED, "%s: perf_event takes its place", why);
 }
 
-static void advise_loading(struct findings *findings)
+/* Returns the last path that matches, to be freed; or NULL. */
+static char *find_path(const char *pattern)
+{
+	glob_t found;
+	char *path;
+
+	if (glob(pattern, 0, NULL, &found))
+		return NULL;
+	path = string_copy(found.gl_pathv[found.gl_pathc - 1]);
+	globfree(&found);
+	return path;
+}
+
+static bool has_headers(void)
 {
 	struct utsname name = { .release = "" };
-	AUTO_FREE char *installed = NULL, *headers = NULL;
+	AUTO_FREE char *path = NULL;
 
 	uname(&name);
-	installed = kernel_file_read("/lib/modules/%s/modules.dep", name.release);
-	headers = string_format("/lib/modules/%s/build/Makefile", name.release);
-	if (installed && strstr(installed, "/ksampler.ko"))
-		findings_fix(findings, "sudo modprobe ksampler");
-	else
+	path = string_format("/lib/modules/%s/build/Makefile", name.release);
+	return !access(path, F_OK);
+}
+
+static void explain_not_installed(struct findings *findings)
+{
+	AUTO_FREE char *distribution = system_distribution();
+	AUTO_FREE char *source = find_path(DKMS_SOURCE "[0-9]*");
+	AUTO_FREE char *prebuilt = find_path("/lib/modules/*/extra/ksampler/ksampler.ko");
+	const char *version = source ? source + strlen(DKMS_SOURCE) : NULL;
+	const char *install = strstr(distribution, "debian") ?
+				      "sudo apt install linux-headers-$(uname -r)" :
+				      "sudo yum install kernel-devel-$(uname -r)";
+
+	if (version && !has_headers()) {
+		add_absence(findings, "not built, as this kernel's headers are missing");
+		findings_fix(findings, "%s && sudo dkms install ksampler/%s", install, version);
+	} else if (version) {
+		add_absence(findings, "DKMS has not built it for this kernel");
 		findings_fix(findings,
-			     "in ksampler's source tree%s: %smake module && sudo insmod " BUILT,
-			     system_in_first_pid_namespace() ? "" : ", on the host",
-			     access(headers, F_OK) ? headers_command() : "");
+			     "sudo dkms install ksampler/%s; if that fails, the cause is in "
+			     "/var/lib/dkms/ksampler/%s/build/make.log",
+			     version, version);
+	} else if (prebuilt) {
+		add_absence(findings, "installed only for other kernels");
+		findings_fix(findings, "sudo yum install kmod-ksampler-$(uname -r)");
+	} else {
+		add_absence(findings, "not loaded or installed");
+		findings_fix(findings,
+			     "%s%s ksampler-dkms; or in ksampler's source tree: make module && "
+			     "sudo insmod " BUILT_MODULE,
+			     system_in_first_pid_namespace() ? "" : "on the host: ", install);
+	}
+}
+
+/* An upgrade leaves the old module loaded. */
+static void check_loaded(struct findings *findings)
+{
+	AUTO_FREE char *version = system_read_line("/sys/module/ksampler/version");
+	struct error *error = try_device();
+
+	if (error) {
+		findings_add_error(findings, "module", VERDICT_LIMITED, error);
+	} else if (version && strcmp(version, KSAMPLER_VERSION) != 0) {
+		findings_add(findings, "module", VERDICT_LIMITED,
+			     "version %s is loaded, and works with this command, which "
+			     "is " KSAMPLER_VERSION,
+			     version);
+		findings_fix(findings, "once both are upgraded: " MODULE_RELOAD_COMMAND);
+	} else {
+		findings_add(findings, "module", VERDICT_OK, "loaded, with ABI %d",
+			     KSAMPLER_ABI_VERSION);
+	}
 }
 
 static void check_presence(struct findings *findings)
 {
-	const char *obstacle = NULL;
-	struct error *error;
-
 	if (module_is_loaded()) {
-		error = try_device();
-		if (error)
-			findings_add_error(findings, "module", VERDICT_LIMITED, error);
-		else
-			findings_add(findings, "module", VERDICT_OK, "loaded, with ABI %d",
-				     KSAMPLER_ABI_VERSION);
-		return;
+		check_loaded(findings);
+	} else if (access("/proc/modules", F_OK)) {
+		add_absence(findings, "not loaded, and this kernel was built without modules");
+	} else if (system_setting("modules_disabled", 0)) {
+		add_absence(findings, "not loaded, and kernel.modules_disabled forbids it until "
+				      "the next boot");
+	} else if (!module_is_installed()) {
+		explain_not_installed(findings);
+	} else if (module_is_blacklisted()) {
+		add_absence(findings, "installed, but modprobe's settings forbid loading it");
+		findings_fix(findings, "take ksampler's line out of /etc/modprobe.d");
+	} else if (!system_in_first_pid_namespace()) {
+		add_absence(findings, "installed, but a container doesn't load it");
+		findings_fix(findings, "on the host: sudo modprobe ksampler");
+	} else {
+		findings_add(findings, "module", VERDICT_OK,
+			     "installed; root's first recording loads it");
 	}
-	if (access("/proc/modules", F_OK))
-		obstacle = ", and this kernel was built without modules";
-	else if (system_setting("modules_disabled", 0))
-		obstacle = ", and kernel.modules_disabled forbids it until the next boot";
-	findings_add(findings, "module", VERDICT_LIMITED,
-		     "not loaded%s: perf_event takes its place", obstacle ? obstacle : "");
-	if (!obstacle)
-		advise_loading(findings);
-}
-
-/* Four bytes of attributes come before the value. */
-static bool has_secure_boot(void)
-{
-	AUTO_FCLOSE FILE *file = fopen(SECURE_BOOT, "re");
-	uint8_t bytes[5];
-
-	return file && fread(bytes, sizeof(bytes), 1, file) == 1 && bytes[4];
-}
-
-static void check_signing(struct findings *findings)
-{
-	AUTO_FREE char *lockdown = system_read_line("/sys/kernel/security/lockdown");
-	AUTO_FREE char *enforced = system_read_line("/sys/module/module/parameters/sig_enforce");
-	bool is_locked = lockdown && !strstr(lockdown, "[none]"), is_on = has_secure_boot();
-	bool needs_signature = is_locked || (enforced && *enforced == 'Y') || (is_on && !lockdown);
-	bool is_in_the_way = needs_signature && !module_is_loaded();
-	bool hides_kernel = lockdown && strstr(lockdown, "[confidentiality]");
-
-	findings_add(findings, "secure-boot",
-		     is_in_the_way || hides_kernel ? VERDICT_LIMITED : VERDICT_OK, "%s; %s%s",
-		     is_on ? "on" : "off",
-		     needs_signature ? "the kernel loads only signed modules" :
-				       "the kernel asks for no signature",
-		     hides_kernel ? ", and its lockdown keeps perf_event from sampling it" : "");
-	if (is_in_the_way && is_on)
-		findings_fix(
-			findings,
-			"openssl req -new -x509 -newkey rsa:2048 -nodes -subj /CN=ksampler -days "
-			"3650 -keyout mok.key -outform DER -out mok.der && /lib/modules/$(uname "
-			"-r)/build/scripts/sign-file sha256 mok.key mok.der " BUILT
-			" && sudo mokutil --import mok.der, then reboot and enrol the key at the "
-			"console");
-	else if (is_in_the_way || hides_kernel)
-		findings_fix(findings, "boot without lockdown= and module.sig_enforce (on EL: sudo "
-				       "grubby --update-kernel=ALL --remove-args='lockdown "
-				       "module.sig_enforce')");
 }
 
 void check_module(struct findings *findings)

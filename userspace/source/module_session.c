@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "host/modprobe.h"
 #include "host/system.h"
 
 #define DEVICE "/dev/ksampler"
@@ -19,9 +20,6 @@ static struct error *explain_open(void)
 {
 	int number = errno;
 
-	if (number == ENOENT && access("/sys/module/ksampler", F_OK))
-		return error_advise(error_create("the ksampler module is not loaded"),
-				    "load it with modprobe ksampler, or use --backend perf");
 	if (number == ENOENT)
 		return error_advise(
 			error_create("the ksampler module is loaded, but there is no " DEVICE
@@ -134,10 +132,10 @@ static struct error *configure(struct module_session *session, const struct requ
 		return error_advise(
 			error_create("the loaded module has ABI %u, and this command needs %d",
 				     version.abi, KSAMPLER_ABI_VERSION),
-			"load the installed one: rmmod ksampler && modprobe ksampler");
+			"load the installed one: " MODULE_RELOAD_COMMAND);
 	if (setup.flags & ~version.setup_flags)
 		return error_advise(error_create("the loaded module is too old to sample waits"),
-				    "load the installed one: rmmod ksampler && modprobe ksampler");
+				    "load the installed one: " MODULE_RELOAD_COMMAND);
 	if (ioctl(session->descriptor, KSAMPLER_SETUP, &setup))
 		return error_errno("the module refused the session");
 	cpus_for_each(cpu, &request->cpus)
@@ -148,12 +146,25 @@ static struct error *configure(struct module_session *session, const struct requ
 	return error ? error : add_targets(session, KSAMPLER_TARGET_THREAD, &request->threads);
 }
 
-struct error *module_session_init(struct module_session *session, const struct request *request)
+static struct error *load(struct notes *notes)
+{
+	struct error *error = module_load();
+
+	if (!error)
+		notes_add(notes, "loaded the ksampler module; sudo rmmod ksampler unloads it");
+	return error;
+}
+
+struct error *module_session_init(struct module_session *session, const struct request *request,
+				  struct notes *notes)
 {
 	struct error *error = check_request(request);
 
 	if (error)
 		return error_advise(error, "leave out --backend, and perf_event is used");
+	error = module_is_loaded() ? NULL : load(notes);
+	if (error)
+		return error;
 	*session = (struct module_session){ .descriptor = open(DEVICE, O_RDWR | O_CLOEXEC) };
 	if (session->descriptor < 0)
 		return explain_open();

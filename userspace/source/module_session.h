@@ -4,6 +4,7 @@
 #define KSAMPLER_SOURCE_MODULE_SESSION_H
 
 #include "base/error.h"
+#include "base/notes.h"
 #include "source/module_ring.h"
 #include "source/request.h"
 
@@ -13,9 +14,12 @@ struct module_session {
 	uint64_t start_time;
 };
 
-/* An error's message says why the module is not to be had. There is then nothing to deinit. */
+/*
+ * Loads the module if need be, and notes that. An error's message says why it is not to be had;
+ * there is then nothing to deinit.
+ */
 MUST_USE struct error *module_session_init(struct module_session *session,
-					   const struct request *request);
+					   const struct request *request, struct notes *notes);
 void module_session_deinit(struct module_session *session);
 
 void module_session_start(struct module_session *session);

@@ -39,7 +39,7 @@ static void list_feeds(struct source *source)
 
 static struct error *open_module(struct source *source, const struct request *request)
 {
-	struct error *error = module_session_init(&source->module, request);
+	struct error *error = module_session_init(&source->module, request, source->notes);
 
 	source->has_module = !error;
 	if (!error)
