@@ -1,0 +1,38 @@
+# make install         the command, its manuals, completion and docs; honours PREFIX and DESTDIR
+# make uninstall       takes those away again
+# make install-dkms    the module's source where DKMS looks for it; honours DESTDIR
+
+PREFIX ?= /usr/local
+DOCDIR ?= $(PREFIX)/share/doc/ksampler
+MANDIR ?= $(PREFIX)/share/man
+COMPLETION := $(PREFIX)/share/bash-completion/completions/ksampler
+DKMS_SOURCE := /usr/src/ksampler-$(VERSION)
+
+.PHONY: manuals install uninstall install-dkms
+
+# The command's own help is the source of its manuals, so a new command or option needs no edit.
+manuals: $(BUILD)/bin/ksampler
+	@sh man/generate $< $(BUILD)/man
+
+install: all manuals
+	install -D -m 755 $(BUILD)/bin/ksampler "$(DESTDIR)$(PREFIX)/bin/ksampler"
+	install -D -m 644 completion/ksampler.bash "$(DESTDIR)$(COMPLETION)"
+	install -d "$(DESTDIR)$(MANDIR)/man1" "$(DESTDIR)$(DOCDIR)/docs"
+	install -m 644 $(BUILD)/man/*.1 "$(DESTDIR)$(MANDIR)/man1"
+	install -m 644 README.md "$(DESTDIR)$(DOCDIR)"
+	install -m 644 docs/*.md "$(DESTDIR)$(DOCDIR)/docs"
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/ksampler" "$(DESTDIR)$(COMPLETION)" \
+		"$(DESTDIR)$(MANDIR)"/man1/ksampler.1 "$(DESTDIR)$(MANDIR)"/man1/ksampler-*.1
+	rm -rf "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)/README.md" \
+		"$(DESTDIR)$(PREFIX)/lib/ksampler"
+	rmdir "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
+
+install-dkms:
+	find Kbuild VERSION module -type f ! -name '*.sh' \
+		-exec install -D -m 644 {} "$(DESTDIR)$(DKMS_SOURCE)/{}" ';'
+	install -m 755 module/compat/probe.sh "$(DESTDIR)$(DKMS_SOURCE)/module/compat"
+	sed 's/@VERSION@/$(VERSION)/' dkms/dkms.conf >"$(DESTDIR)$(DKMS_SOURCE)/dkms.conf"
+	chmod 644 "$(DESTDIR)$(DKMS_SOURCE)/dkms.conf"
+	install -D -m 755 dkms/ksampler-dkms "$(DESTDIR)/usr/libexec/ksampler-dkms"
