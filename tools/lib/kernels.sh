@@ -3,7 +3,7 @@
 # never installed, so the host's /boot is left alone. Needs packages.sh.
 
 kernel_cache=${XDG_CACHE_HOME:-$HOME/.cache}/ksampler/kernels
-kernel_names="6.1 6.1-rt 6.12 6.12-rt debug"
+kernel_names="5.10 6.1 6.1-rt 6.12 6.12-rt debug"
 
 # dependencies PACKAGE PATTERN: the direct dependencies whose names match.
 dependencies() {
@@ -43,6 +43,25 @@ fetch_debian_kernel() {
 		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' >"$folder/boot-modules"
 }
 
+# fetch_bullseye_kernel FOLDER: from the mirror that apt uses, with package lists of its own.
+fetch_bullseye_kernel() (
+	local folder=$1 state=$1/apt mirror
+
+	# shellcheck disable=SC2016 # apt expands it
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+	mkdir -p "$state"/{lists/partial,parts}
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror bullseye main" \
+		>"$state/sources.list"
+	printf '%s "%s";\n' Dir::Etc::sourcelist "$state/sources.list" Dir::Cache "$state" \
+		Dir::Etc::sourceparts "$state/parts" Dir::State::lists "$state/lists" \
+		Dir::State::status /dev/null APT::Sandbox::User "$(id -un)" >"$state/apt.conf"
+	export APT_CONFIG=$state/apt.conf
+	apt-get -qq update >&2
+	fetch_debian_kernel "$folder" amd64
+	rm -r "$state"
+	sed -i 's/gcc-10/gcc/' "$folder/tree/.kernelvariables"
+)
+
 # build_debug_kernel FOLDER: Debian's source, with the checks in tools/lib/debug.config.
 build_debug_kernel() {
 	local folder=$1
@@ -68,6 +87,7 @@ make_kernel() {
 	say "getting kernel $name into $folder"
 	refresh_apt
 	case $name in
+	5.10) fetch_bullseye_kernel "$folder" ;;
 	6.1) fetch_debian_kernel "$folder" amd64 ;;
 	6.1-rt) fetch_debian_kernel "$folder" rt-amd64 ;;
 	debug) build_debug_kernel "$folder" ;;

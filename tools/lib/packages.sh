@@ -67,7 +67,8 @@ need_debian_packages() {
 }
 
 need_build_packages() {
-	need_packages "gcc make libc6-dev libelf-dev libdw-dev zlib1g-dev libiberty-dev liblzma-dev" \
+	need_packages "gcc make libc6-dev libelf-dev libdw-dev zlib1g-dev libiberty-dev liblzma-dev
+		libncurses-dev" \
 		"gcc make glibc-devel elfutils-libelf-devel elfutils-devel zlib-devel binutils-devel
-		xz-devel"
+		xz-devel ncurses-devel"
 }

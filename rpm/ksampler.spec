@@ -1,0 +1,170 @@
+# One spec for EL7 to EL10, so it uses nothing that rpm 4.11 lacks. tools/package fills in the version.
+#
+#   rpmbuild --rebuild SRPM                             ksampler and ksampler-dkms
+#     --define 'portable SYSROOT'                       with the portable command, when not on EL
+#   rpmbuild --rebuild SRPM --define 'kmod RELEASE'     only kmod-ksampler-RELEASE
+#     --define 'kmod_headers DIR'                       if not in /usr/src/kernels/RELEASE
+#     --define 'kmod_key KEY' --define 'kmod_certificate DER'    signed for Secure Boot
+
+%global _binary_payload w9.gzdio
+%global _source_payload w9.gzdio
+%global _hardened_build 1
+%global dkms_helper /usr/libexec/ksampler-dkms
+
+%if %{defined kmod}
+%{!?kmod_headers:%global kmod_headers /usr/src/kernels/%{kmod}}
+# Nothing may touch the module once it is signed.
+%global debug_package %{nil}
+%global __os_install_post %{nil}
+%endif
+
+%if %{defined portable}
+%global _build_id_links none
+%global debug_package %{nil}
+%endif
+%global make_options PREFIX=%{_prefix} LIBDIR=%{_libdir} %{?portable:PORTABLE=%{portable}}
+
+Name:           ksampler
+Version:        @VERSION@
+Release:        1%{?dist}
+Summary:        Sampling profiler for production Linux hosts
+License:        GPL-2.0-or-later
+Source0:        ksampler-%{version}.tar.gz
+%if %{defined portable}
+Source1:        CARRIED-LICENSES
+%endif
+Group:          Development/Tools
+Packager:       @MAINTAINER@
+ExclusiveArch:  x86_64
+
+BuildRequires:  gcc make
+%if %{defined kmod}
+BuildRequires:  kernel-devel-uname-r = %{kmod}
+BuildRequires:  elfutils-libelf-devel
+%else
+BuildRequires:  binutils-devel elfutils-devel elfutils-libelf-devel ncurses-devel xz-devel
+BuildRequires:  zlib-devel
+%endif
+
+%description
+ksampler records whole, named stacks from the programs that already run, with
+no frame pointers, agents or restarts, and draws them as flame graphs. It
+samples through its own kernel module, or through perf_event without one.
+
+%if %{defined kmod}
+%package -n kmod-ksampler-%{kmod}
+Summary:        Kernel module of ksampler, built for one kernel
+License:        GPL-2.0-only
+Group:          System Environment/Kernel
+Provides:       kmod-ksampler = %{version}-%{release}
+# It requires no kernel and none of its symbols, so that it can never hold back an update.
+AutoReqProv:    no
+Requires(post): kmod
+Requires(postun): kmod
+# DKMS would move this package's file away.
+Conflicts:      ksampler-dkms
+
+%description -n kmod-ksampler-%{kmod}
+The module that ksampler samples with, for hosts that have no compiler.
+It is for kernel %{kmod} alone.
+%else
+%package dkms
+Summary:        Kernel module of ksampler, built by DKMS for each kernel
+License:        GPL-2.0-only
+Group:          System Environment/Kernel
+BuildArch:      noarch
+# Not kernel-devel, which may bring the headers of a kernel that is not installed.
+Requires:       dkms gcc make
+Requires(preun): dkms
+
+%description dkms
+The source of the module that ksampler samples with. It is built for each
+kernel that has its kernel-devel. A failed build never fails an update:
+ksampler then uses perf_event.
+%endif
+
+%prep
+%setup -q
+
+%build
+%if %{defined kmod}
+make %{?_smp_mflags} module KDIR=%{kmod_headers} MODULE_BUILD=build/kmod
+strip --strip-debug build/kmod/ksampler.ko
+%if %{defined kmod_key}
+%{kmod_headers}/scripts/sign-file sha256 %{kmod_key} %{kmod_certificate} build/kmod/ksampler.ko
+%endif
+%else
+%if %{undefined portable}
+export CFLAGS="%{optflags}" LDFLAGS="%{?__global_ldflags}"
+%endif
+make %{?_smp_mflags} %{make_options} all
+%endif
+
+%install
+%if %{defined kmod}
+install -D -m 644 build/kmod/ksampler.ko %{buildroot}/lib/modules/%{kmod}/extra/ksampler/ksampler.ko
+%else
+make %{make_options} DESTDIR=%{buildroot} install install-dkms
+%if %{defined portable}
+install -m 644 %{SOURCE1} %{buildroot}%{_datadir}/doc/ksampler
+strip %{buildroot}%{_bindir}/ksampler
+%endif
+%endif
+
+%check
+%if %{defined kmod}
+grep -aq "vermagic=%{kmod} " build/kmod/ksampler.ko
+%else
+test "$(%{buildroot}%{_bindir}/ksampler --version)" = "ksampler %{version}"
+%endif
+
+%if %{defined kmod}
+# A kernel that is installed later runs depmod itself.
+%post -n kmod-ksampler-%{kmod}
+[ ! -e /lib/modules/%{kmod}/modules.builtin ] || /sbin/depmod -a %{kmod} || :
+
+%postun -n kmod-ksampler-%{kmod}
+[ ! -e /lib/modules/%{kmod}/modules.builtin ] || /sbin/depmod -a %{kmod} || :
+[ "$1" != 0 ] || [ "$(uname -r)" != %{kmod} ] || /sbin/rmmod ksampler 2>/dev/null || :
+
+%files -n kmod-ksampler-%{kmod}
+%license LICENSE
+%dir /lib/modules/%{kmod}
+%dir /lib/modules/%{kmod}/extra
+/lib/modules/%{kmod}/extra/ksampler
+%else
+# On an upgrade the old package's preun runs after the new one's post, and would remove the module
+# just built. Only posttrans comes later still.
+%preun dkms
+if [ "$1" = 0 ]; then
+    %{dkms_helper} erase %{version} || :
+else
+    %{dkms_helper} remove %{version} || :
+fi
+
+%posttrans dkms
+%{dkms_helper} build %{version} || :
+
+# A kernel and its headers come in either order.
+%triggerin dkms -- kernel, kernel-core, kernel-modules-core, kernel-devel, kernel-rt, kernel-rt-core, kernel-rt-devel, kernel-uek, kernel-uek-core, kernel-uek-devel, kernel-ml, kernel-ml-core, kernel-ml-devel, kernel-lt, kernel-lt-core, kernel-lt-devel
+# While this package itself is being installed or upgraded, posttrans will see to it.
+[ "$1" != 1 ] || [ ! -e /var/lib/dkms/ksampler/%{version} ] || %{dkms_helper} build %{version} || :
+
+%files
+%license LICENSE
+%{_bindir}/ksampler
+%{_mandir}/man1/ksampler*.1*
+%dir %{_datadir}/bash-completion
+%dir %{_datadir}/bash-completion/completions
+%{_datadir}/bash-completion/completions/ksampler
+%doc %{_datadir}/doc/ksampler
+
+%files dkms
+%license LICENSE
+%{dkms_helper}
+/usr/src/ksampler-%{version}
+%endif
+
+%changelog
+* @DATE@ @MAINTAINER@ - @VERSION@-1
+- ksampler @VERSION@
