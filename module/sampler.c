@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/err.h>
+#include <linux/percpu.h>
 #include <linux/random.h>
 #include <linux/smp.h>
 #include <linux/vmalloc.h>
