@@ -170,7 +170,7 @@ def test_no_step_fails_when_the_module_cannot_be_built():
 
     manager.use(FIRST)
     assert "could not be built" in manager("install", *BOTH)
-    assert "nor installed" in assert_records("perf")
+    assert "is not loaded" in assert_records("perf")
     fix = checks(TOOL)["module"]["fix"]
     assert fix.startswith(f"sudo dkms install ksampler/{VERSION};")
     assert os.path.getsize(fix.split()[-1])

@@ -56,9 +56,7 @@ struct error *module_load(void)
 	const char *cause;
 
 	if (!module_is_installed())
-		return error_advise(error_create("the ksampler module is not loaded, nor installed "
-						 "for this kernel"),
-				    ASK_DOCTOR);
+		return error_advise(error_create("the ksampler module is not loaded"), ASK_DOCTOR);
 	if (geteuid())
 		return error_advise(
 			error_create("the ksampler module is not loaded, and only root can use it"),
