@@ -1,0 +1,60 @@
+"""The commands in the runbooks, the Chinese quick start and the table of other tools all work."""
+import os
+import re
+
+import pytest
+from support import KSAMPLER, ROOT, SPLIT, needs_root, record, run
+
+pytestmark = needs_root
+DOCS = ROOT / "docs"
+RUNBOOKS = {section.split("\n")[0]: section
+            for section in (DOCS / "runbooks.md").read_text().split("\n## ")[1:]}
+
+
+@pytest.fixture
+def follow(spawn):
+    """Runs commands as they stand, but with no sudo and for a moment only."""
+    settings = {"PATH": f"{KSAMPLER.parent}:{os.environ['PATH']}",
+                "PID": str(spawn(SPLIT, 600).pid)}
+
+    def run_all(commands):
+        assert commands
+        for command in commands:
+            quick = re.sub(r"(-d|sleep) \d+", r"\1 0.25", command.replace("sudo ", ""))
+            quick = quick.replace("./program", f"{SPLIT} 0.2")
+            before = set(os.listdir())
+            result = run("bash", "-o", "pipefail", "-c", quick, env={**os.environ, **settings})
+            assert result.stdout or result.stderr or set(os.listdir()) - before, command
+
+    return run_all
+
+
+def commands_in(text):
+    return [line[4:] for line in text.splitlines() if re.match(r" {4}(sudo )?ksampler ", line)]
+
+
+@pytest.mark.parametrize("title", RUNBOOKS)
+def test_a_runbook(follow, title):
+    if "metal.data" in RUNBOOKS[title]:
+        record("-o", "metal.data", SPLIT, 0.2)
+    assert len(commands_in(RUNBOOKS[title])) == RUNBOOKS[title].count("\n    ")
+    follow(commands_in(RUNBOOKS[title]))
+
+
+def test_the_chinese_quick_start(follow):
+    follow(commands_in((DOCS / "quickstart.zh.md").read_text()))
+
+
+def test_the_table_of_other_tools(follow):
+    follow(re.findall(r"\| `(ksampler [^`]*)`", (DOCS / "other-tools.md").read_text()))
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))],
+                         ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
