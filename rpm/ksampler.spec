@@ -12,7 +12,6 @@
 %global dkms_helper /usr/libexec/ksampler-dkms
 
 %if %{defined kmod}
-%{!?kmod_headers:%global kmod_headers /usr/src/kernels/%{kmod}}
 # Nothing may touch the module once it is signed.
 %global debug_package %{nil}
 %global __os_install_post %{nil}
@@ -39,7 +38,10 @@ ExclusiveArch:  x86_64
 
 BuildRequires:  gcc make
 %if %{defined kmod}
+%if %{undefined kmod_headers}
+%global kmod_headers /usr/src/kernels/%{kmod}
 BuildRequires:  kernel-devel-uname-r = %{kmod}
+%endif
 BuildRequires:  elfutils-libelf-devel
 %else
 BuildRequires:  binutils-devel elfutils-devel elfutils-libelf-devel ncurses-devel xz-devel

@@ -83,11 +83,14 @@ def test_the_tarball_runs_from_anywhere_with_only_glibc(packages, folder, glibc)
     tool = (folder / f"ksampler-{VERSION}-x86_64").rename("some where") / "bin/ksampler"
     assert set(re.findall(r"NEEDED +(\S+)", run("objdump", "-p", tool).stdout)) <= set(GLIBC)
     assert_hardened(tool)
-    old = old_sysroot() / "lib64"
-    command = (old / "ld-2.17.so", "--library-path", old, tool) if glibc == "2.17" else (tool,)
-    run(*command, "record", "-o", "out.svg", SPLIT, 0.5)
-    assert ";main;descend;" in run(*command, "collapse", "out.data").stdout
-    assert "task-clock" in run(*command, "stat", "true").stderr
+    if glibc == "2.17":
+        # As a command, that ld.so gets a position-independent program's copy relocations wrong.
+        old = old_sysroot() / "lib64"
+        run("patchelf", "--set-interpreter", old / "ld-2.17.so", "--force-rpath", "--set-rpath", old,
+            tool)
+    run(tool, "record", "-o", "out.svg", SPLIT, 0.5)
+    assert ";main;descend;" in run(tool, "collapse", "out.data").stdout
+    assert "task-clock" in run(tool, "stat", "true").stderr
 
 
 @pytest.mark.parametrize("arguments, status, said", [
