@@ -15,6 +15,7 @@ from test_host import setting
 
 pytestmark = needs_module
 KERNEL = pathlib.Path(os.environ.get("KSAMPLER_GUEST_KERNEL", "/"))
+IS_EL7 = os.uname().release.startswith("3.")
 KALLSYMS = pathlib.Path("/proc/kallsyms")
 
 
@@ -72,6 +73,7 @@ def test_a_module_in_the_place_of_another_has_its_own_names(spawn):
 
 @pytest.mark.skipif(not os.path.exists("/proc/sys/net/core/bpf_jit_enable"),
                     reason="this kernel doesn't compile BPF")
+@pytest.mark.skipif(IS_EL7, reason="el7 loads BPF programs only for tracing")
 @pytest.mark.parametrize("backend", ["module", "perf"])
 def test_bpf_programs_are_named_as_they_come_and_go(spawn, backend):
     target = spawn(WORKLOADS / "bpf")
@@ -115,5 +117,6 @@ def test_hidden_names_get_one_note_with_the_remedy_for_their_cause(restrict, use
     (note,) = (note for note in info()["notes"] if "kernel" in note)
     assert "no names" in note and remedy in note
     in_kernel = Profile.read().through("[kernel]")
-    assert in_kernel.through("main", "in_kernel", "read", "[kernel]").total > 20
+    callers = ("[truncated]",) if IS_EL7 else ("main", "in_kernel")
+    assert in_kernel.through(*callers, "read", "[kernel]").total > 20
     assert in_kernel.through("[kernel]", "[kernel]").total == 0

@@ -213,6 +213,9 @@ static void decode_mapping(struct cursor *cursor, struct event *event)
 	mapping->identity.inode = cursor_u64(cursor);
 	mapping->identity.generation = cursor_u64(cursor);
 	mapping->identity.has_generation = true;
+	/* Where there is no file, as for el7's vDSO, the kernel gives the address for an offset. */
+	if (!mapping->identity.inode)
+		mapping->offset = 0;
 	cursor_take(cursor, 2, sizeof(uint32_t)); /* protection and flags */
 	mapping->path = cursor_string(cursor);
 }
