@@ -29,6 +29,7 @@ _ksampler_offer() {
 _ksampler_values() {
 	case $2:$3 in
 	--backend:*) printf '%s\n' auto module perf ;;
+	--format:* | -f:FORMAT) printf '%s\n' pprof speedscope ;;
 	--call-graph:*) printf '%s\n' dwarf fp ;;
 	*:PID*) (cd /proc && printf '%s\n' [0-9]*) ;;
 	*:TID*) (cd /proc && printf '%s\n' [0-9]*/task/*) | sed 's|.*/||' ;;
@@ -59,7 +60,7 @@ _ksampler() {
 	[[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
 	options=$("$tool" "${COMP_WORDS[1]}" --help 2>/dev/null | _ksampler_options)
 	value=$(awk -v option="$previous" '$1 == option { print $2; exit }' <<<"$options")
-	if [[ $value = DIR ]]; then
+	if [[ $value = DIR || $value = FOLDER ]]; then
 		compopt +o default -o dirnames 2>/dev/null
 	elif [[ $value && $value != FILE && $value != PATH ]]; then
 		compopt +o default 2>/dev/null

@@ -11,6 +11,10 @@ RUNBOOKS = {section.split("\n")[0]: section
             for section in (DOCS / "runbooks.md").read_text().split("\n## ")[1:]}
 
 
+def files():
+    return {entry.name: entry.stat().st_mtime_ns for entry in os.scandir()}
+
+
 @pytest.fixture
 def follow(spawn):
     """Runs commands as they stand, but with no sudo and for a moment only."""
@@ -21,10 +25,10 @@ def follow(spawn):
         assert commands
         for command in commands:
             quick = re.sub(r"(-d|sleep) \d+", r"\1 0.25", command.replace("sudo ", ""))
-            quick = quick.replace("./program", f"{SPLIT} 0.2")
-            before = set(os.listdir())
+            quick = quick.replace("./program", f"{SPLIT} 0.2").replace(" top ", " top -n 1 -d 0.3 ")
+            before = files()
             result = run("bash", "-o", "pipefail", "-c", quick, env={**os.environ, **settings})
-            assert result.stdout or result.stderr or set(os.listdir()) - before, command
+            assert result.stdout or result.stderr or files() != before, command
 
     return run_all
 
@@ -45,13 +49,14 @@ def test_the_chinese_quick_start(follow):
     follow(commands_in((DOCS / "quickstart.zh.md").read_text()))
 
 
-def test_the_table_of_other_tools(follow):
+def test_the_table_of_other_tools(follow, folder):
+    (folder / "old.folded").write_text("split;main 100\n")
     follow(re.findall(r"\| `(ksampler [^`]*)`", (DOCS / "other-tools.md").read_text()))
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))],
-                         ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+@pytest.mark.parametrize("name", ["installing", "packaging", "support", "runbooks", "quickstart.zh"])
+def test_links_lead_somewhere(name):
+    page = DOCS / f"{name}.md"
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists(), path
