@@ -14,7 +14,7 @@ STATIC_HEADERS := dwarf.h elfutils gelf.h libelf.h libiberty lzma lzma.h zconf.h
 HOST_CC := $(CC)
 CC += --sysroot=$(PORTABLE) -B$(PORTABLE)/usr/lib64 -isystem $(BORROWED)/include -L$(BORROWED)/lib \
 	-L$(PORTABLE)/lib64 -L$(PORTABLE)/usr/lib64
-LDLIBS += -Wl,--as-needed -ltinfo -lnewer-glibc -lpthread -lrt
+LDLIBS += -Wl,--as-needed -lnewer-glibc -lpthread -lrt
 
 $(OBJECTS): | $(BORROWED)/lib/libnewer-glibc.a
 $(BUILD)/bin/ksampler: | $(BORROWED)/lib/libnewer-glibc.a
