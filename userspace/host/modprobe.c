@@ -11,6 +11,13 @@
 
 #define ASK_DOCTOR "sudo ksampler doctor says how to get it; or use --backend perf"
 
+static bool has_loaded;
+
+bool module_was_loaded_by_us(void)
+{
+	return has_loaded;
+}
+
 bool module_is_loaded(void)
 {
 	return !access("/sys/module/ksampler", F_OK);
@@ -73,7 +80,8 @@ struct error *module_load(void)
 			"see /etc/modprobe.d, or use --backend perf");
 
 	complaint = modprobe("");
-	if (module_is_loaded())
+	has_loaded = module_is_loaded();
+	if (has_loaded)
 		return NULL;
 	cause = strstr(complaint, "': ");
 	return error_advise(error_create("the ksampler module could not be loaded: %s",

@@ -18,4 +18,7 @@ bool module_is_blacklisted(void);
 /* Loads the installed module if the user, the namespace and modprobe's settings allow it. */
 MUST_USE struct error *module_load(void);
 
+/* By this process, which has changed the host and should say so. */
+bool module_was_loaded_by_us(void);
+
 #endif

@@ -146,23 +146,13 @@ static struct error *configure(struct module_session *session, const struct requ
 	return error ? error : add_targets(session, KSAMPLER_TARGET_THREAD, &request->threads);
 }
 
-static struct error *load(struct notes *notes)
-{
-	struct error *error = module_load();
-
-	if (!error)
-		notes_add(notes, "loaded the ksampler module; sudo rmmod ksampler unloads it");
-	return error;
-}
-
-struct error *module_session_init(struct module_session *session, const struct request *request,
-				  struct notes *notes)
+struct error *module_session_init(struct module_session *session, const struct request *request)
 {
 	struct error *error = check_request(request);
 
 	if (error)
 		return error_advise(error, "leave out --backend, and perf_event is used");
-	error = module_is_loaded() ? NULL : load(notes);
+	error = module_is_loaded() ? NULL : module_load();
 	if (error)
 		return error;
 	*session = (struct module_session){ .descriptor = open(DEVICE, O_RDWR | O_CLOEXEC) };

@@ -4,7 +4,6 @@
 #define KSAMPLER_SOURCE_MODULE_SESSION_H
 
 #include "base/error.h"
-#include "base/notes.h"
 #include "source/module_ring.h"
 #include "source/request.h"
 
@@ -15,11 +14,11 @@ struct module_session {
 };
 
 /*
- * Loads the module if need be, and notes that. An error's message says why it is not to be had;
+ * Loads the module if need be. An error's message says why it is not to be had;
  * there is then nothing to deinit.
  */
 MUST_USE struct error *module_session_init(struct module_session *session,
-					   const struct request *request, struct notes *notes);
+					   const struct request *request);
 void module_session_deinit(struct module_session *session);
 
 void module_session_start(struct module_session *session);

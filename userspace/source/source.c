@@ -3,6 +3,7 @@
 
 #include <sys/epoll.h>
 
+#include "host/modprobe.h"
 #include "host/system.h"
 #include "source/module_session.h"
 #include "source/perf_session.h"
@@ -39,9 +40,12 @@ static void list_feeds(struct source *source)
 
 static struct error *open_module(struct source *source, const struct request *request)
 {
-	struct error *error = module_session_init(&source->module, request, source->notes);
+	struct error *error = module_session_init(&source->module, request);
 
 	source->has_module = !error;
+	if (module_was_loaded_by_us())
+		notes_add(source->notes,
+			  "loaded the ksampler module; sudo rmmod ksampler unloads it");
 	if (!error)
 		source_wake_on(source, source->module.descriptor);
 	else if (request->backend == BACKEND_MODULE)
