@@ -33,7 +33,6 @@ Source0:        ksampler-%{version}.tar.gz
 Source1:        CARRIED-LICENSES
 %endif
 Group:          Development/Tools
-Packager:       @MAINTAINER@
 ExclusiveArch:  x86_64
 
 BuildRequires:  gcc make
