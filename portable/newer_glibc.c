@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The functions that Debian's static libraries call and glibc 2.17 lacks, in terms of what it has. */
+/* The functions that Debian's static libraries call and glibc 2.17 lacks, in terms of what it has.
+ */
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
