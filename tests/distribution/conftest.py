@@ -1,4 +1,4 @@
-"""Packages of this tree, built once for all the tests, and signed with keys that are thrown away."""
+"""Packages of this tree, built once for all the tests, and signed with throwaway keys."""
 import os
 
 import pytest
@@ -11,7 +11,8 @@ def signer(tmp_path_factory):
     home = tmp_path_factory.mktemp("gnupg")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GNUPGHOME", str(home))
-        run("gpg", "--batch", "--passphrase", "", "--quick-generate-key", "tests", "rsa2048", "sign")
+        run("gpg", "--batch", "--passphrase", "", "--quick-generate-key", "tests", "rsa2048",
+            "sign")
         yield "tests"
         run("gpgconf", "--kill", "gpg-agent")
 

@@ -86,8 +86,8 @@ def test_the_tarball_runs_from_anywhere_with_only_glibc(packages, folder, glibc)
     if glibc == "2.17":
         # As a command, that ld.so gets a position-independent program's copy relocations wrong.
         old = old_sysroot() / "lib64"
-        run("patchelf", "--set-interpreter", old / "ld-2.17.so", "--force-rpath", "--set-rpath", old,
-            tool)
+        run("patchelf", "--set-interpreter", old / "ld-2.17.so", "--force-rpath", "--set-rpath",
+            old, tool)
     run(tool, "record", "-o", "out.svg", SPLIT, 0.5)
     assert ";main;descend;" in run(tool, "collapse", "out.data").stdout
     assert "task-clock" in run(tool, "stat", "true").stderr

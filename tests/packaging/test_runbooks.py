@@ -54,7 +54,8 @@ def test_the_table_of_other_tools(follow, folder):
     follow(re.findall(r"\| `(ksampler [^`]*)`", (DOCS / "other-tools.md").read_text()))
 
 
-@pytest.mark.parametrize("name", ["installing", "packaging", "support", "runbooks", "quickstart.zh"])
+@pytest.mark.parametrize("name",
+                         ["installing", "packaging", "support", "runbooks", "quickstart.zh"])
 def test_links_lead_somewhere(name):
     page = DOCS / f"{name}.md"
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
