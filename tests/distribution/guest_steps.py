@@ -9,8 +9,8 @@ from counts import checks
 from support import GUEST_MODULE, ROOT, SHAPES, info, needs_module, run
 
 pytestmark = needs_module
-KIND, FIRST, NEXT, STAND_INS, SECOND = (
-    os.environ[f"STEPS_{name}"] for name in ("KIND", "FIRST", "NEXT", "STAND_INS", "SECOND"))
+KIND, FIRST, NEXT, STAND_INS, SECOND, HEADERS = (
+    os.environ[f"STEPS_{name}"] for name in "KIND FIRST NEXT STAND_INS SECOND HEADERS".split())
 RUNNING = os.uname().release
 VERSION = (ROOT / "VERSION").read_text().strip()
 NEXT_VERSION = f"{VERSION}.1"
@@ -35,6 +35,7 @@ class Apt:
     def prepare(self):
         """Only our repository is to be seen, and indexing manuals takes long."""
         shutil.rmtree("/etc/apt/sources.list.d")
+        run("mount", "-t", "tmpfs", "lists", "/var/lib/apt/lists")
         pathlib.Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
 
     def use(self, folder):
@@ -114,6 +115,21 @@ def remove(*names):
 
 def settings():
     return run("sysctl", "-a", "-r", "perf_event|kptr_restrict|modules_disabled").stdout
+
+
+@pytest.fixture(scope="module", autouse=True)
+def in_memory():
+    """To open one of the host's files is slow, and a build opens these thousands of times."""
+    run("mount", "-t", "tmpfs", "headers", HEADERS)
+    run("tar", "-xPf", f"{STAND_INS}/headers.tar")
+    programs = [shutil.which(name) for name in (
+        "sh bash sed grep awk find make gcc as cat rm uname readlink basename mkdir").split()]
+    libraries = [word for word in run("ldd", *programs).stdout.split()
+                 if word.startswith("/") and not word.endswith(":")]
+    # A change of mode copies a file to the overlay's upper layer.
+    for path in {*programs, *libraries, "/etc/ld.so.cache"}:
+        os.chmod(path, os.stat(path).st_mode)
+    os.environ["LC_ALL"] = "C"
 
 
 def test_installing_builds_the_module_and_loads_nothing():

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from kernels import make_stand_ins, release_of
+from kernels import kernel_tree, make_stand_ins, release_of
 from support import ROOT, run
 
 HERE = pathlib.Path(__file__).parent
@@ -28,8 +28,10 @@ def build_next_release(folder, kind, signer):
 @pytest.mark.parametrize("kind", ["deb", "rpm"])
 def test_from_installation_to_removal(folder, packages, signer, kind):
     make_stand_ins(folder / "stand-ins", kind)
+    run("tar", "-cPf", "stand-ins/headers.tar", kernel_tree("6.1").parent)
     settings = {"KIND": kind, "FIRST": packages(kind), "STAND_INS": folder / "stand-ins",
-                "NEXT": build_next_release(folder, kind, signer), "SECOND": release_of("6.12")}
+                "NEXT": build_next_release(folder, kind, signer), "SECOND": release_of("6.12"),
+                "HEADERS": kernel_tree("6.1").parent}
     subprocess.run([ROOT / "tools/vm", "--timeout", "5400", "--", "env",
                     *(f"STEPS_{name}={value}" for name, value in settings.items()),
                     sys.executable, "-B", "-m", "pytest", "-xvv", "--durations=0",
