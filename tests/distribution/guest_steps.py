@@ -33,10 +33,14 @@ class Apt:
     remove = "purge"
 
     def prepare(self):
-        """Only our repository is to be seen, and indexing manuals takes long."""
-        shutil.rmtree("/etc/apt/sources.list.d")
-        run("mount", "-t", "tmpfs", "lists", "/var/lib/apt/lists")
-        pathlib.Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
+        """One package stands for all of the host's, whose lists dpkg would take minutes over."""
+        for folder in ("/etc/apt/sources.list.d", "/etc/apt/apt.conf.d", "/var/lib/apt/lists",
+                       "/var/lib/dpkg"):
+            run("mount", "-t", "tmpfs", "empty", folder)
+        for folder in ("info", "triggers", "updates"):
+            os.mkdir(f"/var/lib/dpkg/{folder}")
+        pathlib.Path("/var/lib/dpkg/info/base.list").touch()
+        shutil.copy(f"{STAND_INS}/status", "/var/lib/dpkg")
 
     def use(self, folder):
         pathlib.Path("/etc/apt/sources.list").write_text(

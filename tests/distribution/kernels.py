@@ -69,10 +69,15 @@ def make_rpm(folder, name, part):
 
 
 def make_stand_ins(folder, kind):
-    """Makes kernel-NAME.KIND and headers-NAME.KIND for two kernels, and base.rpm."""
+    """Makes kernel-NAME.KIND and headers-NAME.KIND for two kernels, and base.rpm or dpkg's status."""
     folder.mkdir()
     for name in ("6.1", "6.12"):
         for part in ("kernel", "headers"):
             {"deb": make_deb, "rpm": make_rpm}[kind](folder, name, part)
     if kind == "rpm":
         build_rpm(folder, "base", f"Name: base\nVersion: 1\nProvides: {' '.join(EL_BASE)}")
+    else:
+        installed = run("dpkg-query", "-W", "-f", "${Package} (= ${Version}), ").stdout[:-2]
+        (folder / "status").write_text(
+            "Package: base\nStatus: install ok installed\nVersion: 1\nArchitecture: amd64\n"
+            f"Maintainer: tests\nProvides: {installed}\nDescription: a stand-in\n\n")

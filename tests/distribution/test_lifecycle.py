@@ -34,5 +34,5 @@ def test_from_installation_to_removal(folder, packages, signer, kind):
                 "HEADERS": kernel_tree("6.1").parent}
     subprocess.run([ROOT / "tools/vm", "--timeout", "5400", "--", "env",
                     *(f"STEPS_{name}={value}" for name, value in settings.items()),
-                    sys.executable, "-B", "-m", "pytest", "-xvv", "--durations=0",
+                    sys.executable, "-B", "-m", "pytest", "-vvs", "--tb=short",
                     HERE / "guest_steps.py"], cwd=ROOT, check=True)
