@@ -14,24 +14,27 @@
 static void flush(struct recorder *recorder)
 {
 	uint64_t *numbers = recorder->profile.facts.numbers;
-	struct source_counts counts = source_counts(recorder->source);
+	struct source_counts counts =
+		recorder->source ? source_counts(recorder->source) : recorder->told;
 	struct proc_status self;
 
-	jit_frames_catch_up(&recorder->pipeline.user.jit, numbers[FACT_FINISHED]);
-	kernel_sites_catch_up(&recorder->pipeline.kernel, numbers[FACT_FINISHED]);
+	jit_frames_catch_up(&recorder->pipeline.user.jit, recorder->has_stopped);
+	kernel_sites_catch_up(&recorder->pipeline.kernel, recorder->has_stopped);
 	numbers[FACT_DURATION] = MAX(recorder->handled_until, recorder->pipeline.start_time) -
 				 recorder->pipeline.start_time;
-	numbers[FACT_LOST] = counts.lost;
-	numbers[FACT_MISSED] = counts.missed;
-	numbers[FACT_TARGET_CPU_TIME] = counts.target_cpu_time;
-	numbers[FACT_EVENT_COUNT] = counts.events;
-	numbers[FACT_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	numbers[FACT_LOST] = counts.lost - recorder->counted.lost;
+	numbers[FACT_MISSED] = counts.missed - recorder->counted.missed;
+	numbers[FACT_TARGET_CPU_TIME] = counts.target_cpu_time - recorder->counted.target_cpu_time;
+	numbers[FACT_EVENT_COUNT] = counts.events - recorder->counted.events;
+	numbers[FACT_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID) - recorder->cpu_time;
 	if (proc_read_status(getpid(), &self))
 		numbers[FACT_RECORDER_MEMORY] = self.peak_memory;
 	if (!recorder->tap.add && !recorder->write_failure &&
 	    !recording_writer_flush(&recorder->writer))
 		recorder->write_failure = errno;
-	recorder->next_flush = clock_now() + FLUSH_INTERVAL;
+	if (!recorder->write_failure)
+		recorder->written_duration = numbers[FACT_DURATION];
+	recorder->next_flush = clock_now() + recorder->flush_interval;
 }
 
 static void add_sample(void *context, const struct sample *sample)
@@ -47,15 +50,8 @@ static void add_sample(void *context, const struct sample *sample)
 		recording_writer_add(&recorder->writer, sample);
 }
 
-static void handle_event(void *context, const struct event *event)
+static void make_room(struct recorder *recorder)
 {
-	struct recorder *recorder = context;
-
-	if (recorder->watch)
-		wait_watch_handle(recorder->watch, event);
-	else
-		pipeline_handle(&recorder->pipeline, event);
-	recorder->handled_until = MAX(recorder->handled_until, event->time);
 	if (pipeline_is_full(&recorder->pipeline, recorder->cpu_count)) {
 		if (recorder->watch)
 			wait_watch_forget(recorder->watch);
@@ -66,6 +62,18 @@ static void handle_event(void *context, const struct event *event)
 		   recording_writer_is_full(&recorder->writer)) {
 		flush(recorder);
 	}
+}
+
+static void handle_event(void *context, const struct event *event)
+{
+	struct recorder *recorder = context;
+
+	if (recorder->watch)
+		wait_watch_handle(recorder->watch, event);
+	else
+		pipeline_handle(&recorder->pipeline, event);
+	recorder->handled_until = MAX(recorder->handled_until, event->time);
+	make_room(recorder);
 }
 
 static const struct {
@@ -90,7 +98,6 @@ static void describe_recording(struct recorder *recorder)
 
 	facts->traits = TRAITS_OF_RECORDINGS;
 	facts_set_text(facts, FACT_SOCKETS, sockets);
-	facts_set_text(facts, FACT_BACKEND, source_backend(recorder->source));
 	facts_set_text(facts, FACT_EVENT,
 		       request->event ? request->event->name : measures[request->measure].event);
 	facts_set_text(facts, FACT_UNIT, unit_names[measures[request->measure].unit]);
@@ -107,24 +114,34 @@ static void describe_recording(struct recorder *recorder)
 	facts->numbers[FACT_START_TIME] = clock_read(CLOCK_REALTIME);
 }
 
-struct error *recorder_init(struct recorder *recorder, const struct request *request,
-			    int descriptor)
+void recorder_init_without_source(struct recorder *recorder, const struct request *request,
+				  int descriptor, const char *backend)
 {
-	struct notes *notes = &recorder->profile.facts.notes;
-	struct error *error;
-
-	*recorder =
-		(struct recorder){ .request = request, .cpu_count = cpus_count(&request->cpus) };
+	*recorder = (struct recorder){ .request = request,
+				       .cpu_count = MAX(cpus_count(&request->cpus), 1),
+				       .flush_interval = FLUSH_INTERVAL,
+				       .sweep_interval = SWEEP_INTERVAL };
 	profile_init(&recorder->profile);
 	summary_init(&recorder->summary, &recorder->profile);
 	pipeline_init(&recorder->pipeline, &recorder->profile,
 		      (struct sample_sink){ add_sample, recorder });
 	recording_writer_init(&recorder->writer, &recorder->profile, descriptor);
-	error = source_create(request, notes, &recorder->source);
+	describe_recording(recorder);
+	facts_set_text(&recorder->profile.facts, FACT_BACKEND, backend);
+}
+
+struct error *recorder_init(struct recorder *recorder, const struct request *request,
+			    int descriptor)
+{
+	struct facts *facts = &recorder->profile.facts;
+	struct error *error;
+
+	recorder_init_without_source(recorder, request, descriptor, "");
+	error = source_create(request, &facts->notes, &recorder->source);
 	if (error)
 		return error;
 
-	describe_recording(recorder);
+	facts_set_text(facts, FACT_BACKEND, source_backend(recorder->source));
 	recorder->pipeline.is_timed = request_has_timer(request);
 	if (request_has_waits(request)) {
 		recorder->watch = memory_zeroed(1, sizeof(*recorder->watch));
@@ -179,7 +196,7 @@ void recorder_start(struct recorder *recorder, const id_array *pids)
 	if (scans_first)
 		scan(recorder, pids);
 	recorder->profile.facts.numbers[FACT_START_TIME] = clock_read(CLOCK_REALTIME);
-	recorder->pipeline.start_time = clock_now();
+	recorder->handled_until = recorder->pipeline.start_time = clock_now();
 	source_start(recorder->source);
 	if (!scans_first)
 		scan(recorder, pids);
@@ -193,6 +210,18 @@ static void drain(struct recorder *recorder)
 		source_drain(recorder->source, (struct event_handler){ handle_event, recorder });
 }
 
+void recorder_catch_up(struct recorder *recorder, uint64_t time)
+{
+	recorder->handled_until = time;
+	make_room(recorder);
+	if (time >= recorder->next_flush)
+		flush(recorder);
+	if (time >= recorder->next_sweep) {
+		tasks_sweep(&recorder->pipeline.tasks, time);
+		recorder->next_sweep = clock_now() + recorder->sweep_interval;
+	}
+}
+
 void recorder_step(struct recorder *recorder, uint64_t timeout)
 {
 	if (recorder->watch)
@@ -201,12 +230,39 @@ void recorder_step(struct recorder *recorder, uint64_t timeout)
 	drain(recorder);
 	if (recorder->watch)
 		wait_watch_step(recorder->watch, recorder->handled_until);
-	if (recorder->handled_until >= recorder->next_flush)
-		flush(recorder);
-	if (recorder->handled_until >= recorder->next_sweep) {
-		tasks_sweep(&recorder->pipeline.tasks, recorder->handled_until);
-		recorder->next_sweep = clock_now() + SWEEP_INTERVAL;
-	}
+	recorder_catch_up(recorder, recorder->handled_until);
+}
+
+void recorder_end_file(struct recorder *recorder)
+{
+	recorder->profile.facts.numbers[FACT_FINISHED] = true;
+	flush(recorder);
+}
+
+/* A late name reaches no other file than its ticket's, so what was waiting gets a new ticket. */
+void recorder_begin_file(struct recorder *recorder, int descriptor, uint64_t start)
+{
+	uint64_t *numbers = recorder->profile.facts.numbers;
+
+	summary_deinit(&recorder->summary);
+	summary_init(&recorder->summary, &recorder->profile);
+	pipeline_forget(&recorder->pipeline);
+	table_clear(&recorder->pipeline.user.jit.waiting);
+	table_clear(&recorder->pipeline.kernel.waiting);
+	recording_writer_deinit(&recorder->writer);
+	recording_writer_init(&recorder->writer, &recorder->profile, descriptor);
+
+	recorder->pipeline.start_time = recorder->handled_until;
+	recorder->counted.lost += numbers[FACT_LOST];
+	recorder->counted.missed += numbers[FACT_MISSED];
+	recorder->counted.target_cpu_time += numbers[FACT_TARGET_CPU_TIME];
+	recorder->counted.events += numbers[FACT_EVENT_COUNT];
+	recorder->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	recorder->written_duration = 0;
+	recorder->write_failure = 0;
+	numbers[FACT_START_TIME] = start;
+	numbers[FACT_FINISHED] = numbers[FACT_GAPS] = 0;
+	flush(recorder);
 }
 
 /* The source runs on meanwhile, to tell whether each thread is still in the wait that it was in. */
@@ -224,12 +280,15 @@ void recorder_finish(struct recorder *recorder)
 
 	if (recorder->watch)
 		look_at_open_waits(recorder, end);
-	source_stop(recorder->source);
-	drain(recorder);
+	if (recorder->source) {
+		source_stop(recorder->source);
+		drain(recorder);
+	}
 	if (recorder->watch) {
 		wait_watch_finish(recorder->watch, recorder->handled_until);
 		recorder->handled_until = end;
 	}
+	recorder->has_stopped = true;
 	recorder->profile.facts.numbers[FACT_FINISHED] = true;
 	flush(recorder);
 	blame_settle(&recorder->summary.blame);
