@@ -1,20 +1,22 @@
 # make install         the command, its manuals, completion and docs; honours PREFIX and DESTDIR
 # make uninstall       takes those away again
+# make install-service the daemon's unit, not enabled, and its settings; honours DESTDIR and UNITDIR
 # make install-dkms    the module's source where DKMS looks for it; honours DESTDIR
 
 PREFIX ?= /usr/local
 DOCDIR ?= $(PREFIX)/share/doc/ksampler
 MANDIR ?= $(PREFIX)/share/man
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 COMPLETION := $(PREFIX)/share/bash-completion/completions/ksampler
 DKMS_SOURCE := /usr/src/ksampler-$(VERSION)
 
-.PHONY: manuals install uninstall install-dkms
+.PHONY: manuals install uninstall install-service install-dkms
 
 # The command's own help is the source of its manuals, so a new command or option needs no edit.
 manuals: $(BUILD)/bin/ksampler
 	@sh man/generate $< $(BUILD)/man
 
-install: all manuals
+install: all manuals install-preload
 	install -D -m 755 $(BUILD)/bin/ksampler "$(DESTDIR)$(PREFIX)/bin/ksampler"
 	install -D -m 644 completion/ksampler.bash "$(DESTDIR)$(COMPLETION)"
 	install -d "$(DESTDIR)$(MANDIR)/man1" "$(DESTDIR)$(DOCDIR)/docs"
@@ -28,6 +30,12 @@ uninstall:
 	rm -rf "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)/README.md" \
 		"$(DESTDIR)$(PREFIX)/lib/ksampler"
 	rmdir "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
+
+install-service:
+	sed 's|/usr/bin/|$(PREFIX)/bin/|' systemd/ksampler.service | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/ksampler.service"
+	test -e "$(DESTDIR)/etc/ksampler/daemon.conf" || \
+		install -D -m 644 systemd/daemon.conf "$(DESTDIR)/etc/ksampler/daemon.conf"
 
 install-dkms:
 	find Kbuild VERSION module -type f ! -name '*.sh' \

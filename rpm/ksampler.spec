@@ -1,6 +1,6 @@
 # One spec for EL7 to EL10, so it uses nothing that rpm 4.11 lacks. tools/package fills in the version.
 #
-#   rpmbuild --rebuild SRPM                             ksampler and ksampler-dkms
+#   rpmbuild --rebuild SRPM                             ksampler, ksampler-dkms and the library
 #     --define 'portable SYSROOT'                       with the portable command, when not on EL
 #   rpmbuild --rebuild SRPM --define 'kmod RELEASE'     only kmod-ksampler-RELEASE
 #     --define 'kmod_headers DIR'                       if not in /usr/src/kernels/RELEASE
@@ -9,6 +9,10 @@
 %global _binary_payload w9.gzdio
 %global _source_payload w9.gzdio
 %global _hardened_build 1
+# The copy of libunwind that the command carries is its own affair.
+%global __provides_exclude_from ^%{_prefix}/lib/ksampler/
+%global __requires_exclude ^libunwind
+%global _build_id_links none
 %global dkms_helper /usr/libexec/ksampler-dkms
 
 %if %{defined kmod}
@@ -18,7 +22,6 @@
 %endif
 
 %if %{defined portable}
-%global _build_id_links none
 %global debug_package %{nil}
 %endif
 %global make_options PREFIX=%{_prefix} LIBDIR=%{_libdir} %{?portable:PORTABLE=%{portable}}
@@ -27,7 +30,7 @@ Name:           ksampler
 Version:        @VERSION@
 Release:        1%{?dist}
 Summary:        Sampling profiler for production Linux hosts
-License:        GPL-2.0-or-later
+License:        GPL-2.0-or-later AND MIT
 Source0:        ksampler-%{version}.tar.gz
 %if %{defined portable}
 Source1:        CARRIED-LICENSES
@@ -44,7 +47,7 @@ BuildRequires:  kernel-devel-uname-r = %{kmod}
 BuildRequires:  elfutils-libelf-devel
 %else
 BuildRequires:  binutils-devel elfutils-devel elfutils-libelf-devel ncurses-devel xz-devel
-BuildRequires:  zlib-devel
+BuildRequires:  libunwind-devel zlib-devel
 %endif
 
 %description
@@ -82,6 +85,25 @@ Requires(preun): dkms
 The source of the module that ksampler samples with. It is built for each
 kernel that has its kernel-devel. A failed build never fails an update:
 ksampler then uses perf_event.
+
+%package -n libksampler-profiler
+Summary:        In-process CPU profiler, compatible with that of gperftools
+License:        MIT
+Group:          System Environment/Libraries
+# It is loaded with dlopen.
+Requires:       libunwind
+
+%description -n libksampler-profiler
+Lets a program profile itself, with no privilege, perf_event or module.
+
+%package -n libksampler-profiler-devel
+Summary:        Headers and static library of libksampler-profiler
+License:        MIT
+Group:          Development/Libraries
+Requires:       libksampler-profiler = %{version}
+
+%description -n libksampler-profiler-devel
+What a program needs to link the in-process profiler of ksampler.
 %endif
 
 %prep
@@ -105,10 +127,11 @@ make %{?_smp_mflags} %{make_options} all
 %if %{defined kmod}
 install -D -m 644 build/kmod/ksampler.ko %{buildroot}/lib/modules/%{kmod}/extra/ksampler/ksampler.ko
 %else
-make %{make_options} DESTDIR=%{buildroot} install install-dkms
+make %{make_options} DESTDIR=%{buildroot} install install-service install-dkms install-library
 %if %{defined portable}
 install -m 644 %{SOURCE1} %{buildroot}%{_datadir}/doc/ksampler
-strip %{buildroot}%{_bindir}/ksampler
+cd %{buildroot}
+strip .%{_bindir}/ksampler .%{_libdir}/*.so.* .%{_prefix}/lib/ksampler/*
 %endif
 %endif
 
@@ -151,9 +174,36 @@ fi
 # While this package itself is being installed or upgraded, posttrans will see to it.
 [ "$1" != 1 ] || [ ! -e /var/lib/dkms/ksampler/%{version} ] || %{dkms_helper} build %{version} || :
 
+# The daemon is never started or enabled here, and only a running one is restarted.
+%preun
+[ "$1" != 0 ] || systemctl --no-reload disable ksampler.service >/dev/null 2>&1 || :
+[ "$1" != 0 ] || systemctl stop ksampler.service >/dev/null 2>&1 || :
+
+%postun
+systemctl daemon-reload >/dev/null 2>&1 || :
+[ "$1" = 0 ] || systemctl try-restart ksampler.service >/dev/null 2>&1 || :
+
+%post -n libksampler-profiler -p /sbin/ldconfig
+
+%postun -n libksampler-profiler -p /sbin/ldconfig
+
+%files -n libksampler-profiler
+%license userspace/library/LICENSE
+%attr(755,root,root) %{_libdir}/libksampler-profiler.so.*
+
+%files -n libksampler-profiler-devel
+%{_includedir}/ksampler
+%{_libdir}/libksampler-profiler.a
+%{_libdir}/libksampler-profiler.so
+%{_libdir}/pkgconfig/ksampler-profiler.pc
+
 %files
 %license LICENSE
 %{_bindir}/ksampler
+%{_prefix}/lib/ksampler
+%{_prefix}/lib/systemd/system/ksampler.service
+%dir /etc/ksampler
+%config(noreplace) /etc/ksampler/daemon.conf
 %{_mandir}/man1/ksampler*.1*
 %dir %{_datadir}/bash-completion
 %dir %{_datadir}/bash-completion/completions

@@ -4,11 +4,13 @@ import pathlib
 
 from support import ROOT, run
 
-# What both CentOS 7 and EL10 have, from their base repositories and, for dkms, from EPEL.
+# What both CentOS 7 and EL10 have, from their base repositories and, for dkms and libunwind,
+# from EPEL.
 GLIBC_VERSIONS = ["2.2.5", "2.3", "2.3.2", "2.3.3", "2.3.4", *(f"2.{n}" for n in range(4, 18))]
 GLIBC = ["libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1",
          "ld-linux-x86-64.so.2"]
-EL_BASE = {"/bin/sh", "rtld(GNU_HASH)", "kmod", "dkms", "gcc", "make",
+EL_BASE = {"/bin/sh", "rtld(GNU_HASH)", "/sbin/ldconfig", "/usr/bin/pkg-config", "kmod", "dkms",
+           "gcc", "make", "libunwind",
            *(f"{library}({version})(64bit)" for library in GLIBC
              for version in ["", *(f"GLIBC_{number}" for number in GLIBC_VERSIONS)])}
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from kernels import EL_BASE, GLIBC, release_of
-from support import ROOT, SPLIT, run
+from support import ROOT, SPLIT, WORKLOADS, run
 
 VERSION = (ROOT / "VERSION").read_text().strip()
 # The features that rpm 4.11 has, of those that a package may ask for.
@@ -42,8 +42,9 @@ def test_every_rpm_suits_el7_and_el10(packages):
         assert set(query(package, "[%{requirename} ]").split()) <= EL_BASE | OLD_RPM | ours
         assert query(package, "%{version} %{payloadcompressor}") == f"{VERSION} gzip"
         assert not query(package, "[%{recommendname}][%{suggestname}][%{filetriggername}]")
-    assert not {"dkms", "gcc"} & set(query(found["ksampler"], "[%{requirename} ]").split())
+    assert not {"dkms", "gcc", "libunwind"} & set(query(found["ksampler"], "[%{requirename} ]").split())
     assert not list(packages("rpm").glob("repodata/*.zst"))
+    assert "unwind" not in query(found["ksampler"], "[%{provides} ]")
     unpack_rpm(found["ksampler"])
     assert_hardened("usr/bin/ksampler")
 
@@ -90,6 +91,8 @@ def test_the_tarball_runs_from_anywhere_with_only_glibc(packages, folder, glibc)
             old, tool)
     run(tool, "record", "-o", "out.svg", SPLIT, 0.5)
     assert ";main;descend;" in run(tool, "collapse", "out.data").stdout
+    run(WORKLOADS / "noperf", tool, "record", SPLIT, 0.5)
+    assert ";main;descend;" in run(tool, "collapse").stdout
     assert "task-clock" in run(tool, "stat", "true").stderr
 
 
