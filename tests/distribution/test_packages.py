@@ -81,7 +81,7 @@ def test_lintian_finds_no_error(packages):
 @pytest.mark.parametrize("glibc", ["2.17", "the host's"])
 def test_the_tarball_runs_from_anywhere_with_only_glibc(packages, folder, glibc):
     run("tar", "-xf", packages("tar") / f"ksampler-{VERSION}-x86_64.tar.gz")
-    tool = (folder / f"ksampler-{VERSION}-x86_64").rename("some where") / "bin/ksampler"
+    tool = (folder / f"ksampler-{VERSION}-x86_64").rename("elsewhere") / "bin/ksampler"
     assert set(re.findall(r"NEEDED +(\S+)", run("objdump", "-p", tool).stdout)) <= set(GLIBC)
     assert_hardened(tool)
     if glibc == "2.17":
