@@ -96,6 +96,11 @@ def test_the_tarball_runs_from_anywhere_with_only_glibc(packages, folder, glibc)
     assert "task-clock" in run(tool, "stat", "true").stderr
 
 
+def test_the_source_tarball_has_nothing_that_was_built(packages):
+    names = run("tar", "-tf", packages("tar") / f"ksampler-{VERSION}.tar.gz").stdout
+    assert "/Makefile\n" in names and "/build/" not in names
+
+
 @pytest.mark.parametrize("arguments, status, said", [
     (["snap"], 2, "usage"), (["deb", "--kmod", "1"], 2, "usage"),
     (["rpm", "--kmod", "0.0-none"], 1, "no kernel headers in /usr/src/kernels/0.0-none"),
