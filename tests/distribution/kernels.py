@@ -71,7 +71,7 @@ def make_rpm(folder, name, part):
 
 
 def make_stand_ins(folder, kind):
-    """Makes kernel-NAME.KIND and headers-NAME.KIND for two kernels, and base.rpm or dpkg's status."""
+    """Makes kernel-NAME.KIND and headers-NAME.KIND for two kernels, and the base system."""
     folder.mkdir()
     for name in ("6.1", "6.12"):
         for part in ("kernel", "headers"):

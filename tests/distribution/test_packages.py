@@ -42,7 +42,8 @@ def test_every_rpm_suits_el7_and_el10(packages):
         assert set(query(package, "[%{requirename} ]").split()) <= EL_BASE | OLD_RPM | ours
         assert query(package, "%{version} %{payloadcompressor}") == f"{VERSION} gzip"
         assert not query(package, "[%{recommendname}][%{suggestname}][%{filetriggername}]")
-    assert not {"dkms", "gcc", "libunwind"} & set(query(found["ksampler"], "[%{requirename} ]").split())
+    needs = set(query(found["ksampler"], "[%{requirename} ]").split())
+    assert not needs & {"dkms", "gcc", "libunwind"}
     assert not list(packages("rpm").glob("repodata/*.zst"))
     assert "unwind" not in query(found["ksampler"], "[%{provides} ]")
     unpack_rpm(found["ksampler"])
