@@ -13,7 +13,10 @@ struct module_session {
 	uint64_t start_time;
 };
 
-/* An error's message says why the module is not to be had. There is then nothing to deinit. */
+/*
+ * Loads the module if need be. An error's message says why it is not to be had;
+ * there is then nothing to deinit.
+ */
 MUST_USE struct error *module_session_init(struct module_session *session,
 					   const struct request *request);
 void module_session_deinit(struct module_session *session);
