@@ -62,7 +62,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(CORE)
 
 # Programs whose profile is known, built as a distribution would: with no frame pointers.
 WORKLOAD_FLAGS := -O2 -Wall -pthread -fomit-frame-pointer -fno-stack-clash-protection -fPIE -pie
-workloads: $(addprefix build/workloads/,split-fp $(basename $(notdir \
+workloads: $(addprefix build/workloads/,split-fp fixed-fp $(basename $(notdir \
 	$(wildcard tests/workloads/*.c)))) build/workloads/names build/workloads/fake_pmu.so \
 	$(addprefix build/workloads/specimen-,plain packed 32bit)
 

@@ -41,15 +41,20 @@ static int get_version(struct ksampler_version __user *to)
 /* A newer reader's struct is longer, but its new fields count only under new flags. */
 static int set_up(struct session *session, struct ksampler_setup __user *from)
 {
-	struct ksampler_setup setup;
+	const size_t least = offsetof(struct ksampler_setup, budget_ppm);
+	struct ksampler_setup setup = { 0 };
 	int error;
 
-	if (copy_from_user(&setup, from, sizeof(setup)))
+	if (copy_from_user(&setup, from, least))
 		return -EFAULT;
-	if (setup.size < sizeof(setup))
+	if (setup.size < (setup.flags & KSAMPLER_SETUP_BUDGET ? sizeof(setup) : least))
 		return -EINVAL;
+	if (setup.flags & KSAMPLER_SETUP_BUDGET && get_user(setup.budget_ppm, &from->budget_ppm))
+		return -EFAULT;
 	error = session_setup(session, &setup);
-	return error ? error : put_user(setup.stack_bytes, &from->stack_bytes);
+	if (error)
+		return error;
+	return copy_to_user(from, &setup, least) ? -EFAULT : 0;
 }
 
 static int add_target(struct session *session, const struct ksampler_target __user *from)

@@ -7,6 +7,7 @@
 #ifndef KSAMPLER_RING_H
 #define KSAMPLER_RING_H
 
+#include <linux/compiler.h>
 #include <linux/types.h>
 
 #include "uapi/ksampler.h"
@@ -38,6 +39,11 @@ void *ring_reserve(struct ring *ring, u32 bytes, u32 weight);
 
 /* Counts a sample as taken and lost. */
 void ring_count_lost(struct ring *ring, u32 weight);
+
+static inline void ring_count_slowed(struct ring *ring)
+{
+	WRITE_ONCE(ring->status->slowed, ring->status->slowed + 1);
+}
 
 /* Shows the reserved sample to the reader. */
 void ring_commit(struct ring *ring);

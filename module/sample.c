@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/hardirq.h>
-
 #include "compat/registers_x86.h"
 #include "compat/task.h"
 #include "compat/unwind.h"
@@ -69,7 +67,7 @@ static void capture_task(struct ksampler_sample *sample, struct pid_namespace *p
 		sample->pid = task_tgid_nr_ns(current, pid_namespace);
 		sample->tid = task_pid_nr_ns(current, pid_namespace);
 	}
-	if (!current->pid && !in_serving_softirq())
+	if (sample_would_be_idle())
 		sample->flags |= KSAMPLER_SAMPLE_IDLE;
 }
 

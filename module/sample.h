@@ -3,6 +3,7 @@
 #ifndef KSAMPLER_SAMPLE_H
 #define KSAMPLER_SAMPLE_H
 
+#include <linux/hardirq.h>
 #include <linux/pid_namespace.h>
 #include <linux/ptrace.h>
 
@@ -28,6 +29,11 @@ struct sample_draft {
 	struct stack_plan plan;
 	unsigned long user_ip; /* of a task whose wait is being sampled */
 };
+
+static inline bool sample_would_be_idle(void)
+{
+	return !current->pid && !in_serving_softirq();
+}
 
 /* Writes a sample to the ring, or counts it as lost there. */
 void sample_take(struct ring *ring, struct sample_draft *draft,

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/err.h>
 #include <linux/percpu.h>
-#include <linux/random.h>
 #include <linux/smp.h>
 #include <linux/vmalloc.h>
-#include <asm/irq_regs.h>
 
 #include "compat/memory.h"
 #include "compat/timer.h"
@@ -15,41 +13,38 @@
 static atomic_long_t ring_pages = ATOMIC_LONG_INIT(0);
 static DEFINE_PER_CPU(atomic_t, sharers);
 
-u32 sampler_sharers(const struct sampler *sampler)
+static bool has_timer(const struct sampler *sampler)
 {
-	return atomic_read(per_cpu_ptr(&sharers, sampler->cpu));
+	return !(sampler->settings->setup_flags & KSAMPLER_SETUP_NO_TIMER);
 }
 
-static ktime_t next_instant(struct sampler *sampler, u64 now)
+/* Its timer and its waits count as one each. */
+static int kinds_of(const struct sampler *sampler)
 {
-	struct ksampler_status *status = sampler->ring.status;
-	u64 missed = status->missed;
-	u64 instant = schedule_advance(&sampler->schedule, now, sampler_sharers(sampler), &missed);
-
-	WRITE_ONCE(status->missed, missed);
-	return ns_to_ktime(instant);
+	return has_timer(sampler) + !!(sampler->settings->setup_flags & SAMPLER_WAIT_FLAGS);
 }
 
-static enum hrtimer_restart on_timer(struct hrtimer *timer)
+u64 sampler_least_spacing(const struct sampler *sampler, u64 cost)
 {
-	struct sampler *sampler = container_of(timer, struct sampler, timer);
-	const struct sampler_settings *settings = sampler->settings;
-	struct ksampler_status *status = sampler->ring.status;
-	/* NULL when el7 runs expired timers from a process, during hotplug. */
-	struct pt_regs *interrupted = get_irq_regs();
-	u64 start = ktime_get_mono_fast_ns(), end = start;
+	return schedule_least_spacing(cost, atomic_read(this_cpu_ptr(&sharers)),
+				      sampler->settings->budget_parts * kinds_of(sampler));
+}
 
-	if (!interrupted) {
-		WRITE_ONCE(status->missed, status->missed + sampler->schedule.weight);
-	} else if (!settings->targets || targets_contain(settings->targets, current)) {
-		sample_take(&sampler->ring, &sampler->draft, &settings->sample, interrupted, start,
-			    sampler->schedule.weight);
-		sampler_wake_reader(sampler);
-		end = ktime_get_mono_fast_ns();
-	}
-	schedule_charge(&sampler->schedule, end > start ? end - start : 0);
-	hrtimer_set_expires(timer, next_instant(sampler, end));
-	return HRTIMER_RESTART;
+u64 sampler_end_interrupt(struct sampler *sampler, u64 start, u64 *smoothed_cost)
+{
+	struct ksampler_status *status = sampler->ring.status;
+	u64 end;
+
+	if (ring_wants_reader(&sampler->ring))
+		waker_wake(sampler->settings->waker);
+	end = ktime_get_mono_fast_ns();
+	end = max(start, end);
+	*smoothed_cost = schedule_smooth(*smoothed_cost, end - start);
+	WRITE_ONCE(status->interrupts, status->interrupts + 1);
+	WRITE_ONCE(status->interrupt_ns, status->interrupt_ns + end - start);
+	if (end - start > status->worst_interrupt_ns)
+		WRITE_ONCE(status->worst_interrupt_ns, end - start);
+	return end;
 }
 
 static long pages_of(const struct sampler_settings *settings)
@@ -78,7 +73,7 @@ struct sampler *sampler_create(const struct sampler_settings *settings, unsigned
 	sampler->settings = settings;
 	sampler->cpu = cpu;
 	ring_init(&sampler->ring, pages, settings->ring_bytes);
-	hrtimer_setup(&sampler->timer, on_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
+	timer_sampler_init(sampler);
 	wait_sampler_init(sampler);
 	return sampler;
 
@@ -95,50 +90,54 @@ void sampler_destroy(struct sampler *sampler)
 	vfree(sampler);
 }
 
-static void arm_here(void *data)
+static void start_here(void *data)
 {
 	struct sampler *sampler = data;
 
-	hrtimer_start(&sampler->timer, next_instant(sampler, ktime_get_mono_fast_ns()),
-		      HRTIMER_MODE_ABS_PINNED_HARD);
+	sampler->start = ktime_get_mono_fast_ns();
+	sampler->running = true;
+	if (has_timer(sampler))
+		timer_sampler_start(sampler);
 }
 
-static bool has_timer(const struct sampler *sampler)
+static void stop_here(void *data)
 {
-	return !(sampler->settings->setup_flags & KSAMPLER_SETUP_NO_TIMER);
+	((struct sampler *)data)->running = false;
 }
 
-static bool has_waits(const struct sampler *sampler)
+static void rouse_here(void *sampler)
 {
-	return sampler->settings->setup_flags & SAMPLER_WAIT_FLAGS;
+	timer_sampler_rouse(sampler, current);
 }
 
 void sampler_start(struct sampler *sampler)
 {
-	u64 seed;
-
 	if (sampler->running)
 		return;
-	sampler->running = true;
-	atomic_add(has_timer(sampler) + has_waits(sampler), per_cpu_ptr(&sharers, sampler->cpu));
-	get_random_bytes(&seed, sizeof(seed));
-	schedule_init(&sampler->schedule, sampler->settings->period_ns, seed,
-		      ktime_get_mono_fast_ns());
-	if (has_timer(sampler))
-		smp_call_function_single(sampler->cpu, arm_here, sampler, true);
-	if (has_waits(sampler))
-		wait_sampler_start(sampler);
+	atomic_add(kinds_of(sampler), per_cpu_ptr(&sharers, sampler->cpu));
+	smp_call_function_single(sampler->cpu, start_here, sampler, true);
 }
 
+/*
+ * Probes run with interrupts off, so after the first call none arms the timer or queues work. The
+ * kernel may touch work that irq_work_sync calls finished, but not once its CPU has taken a call.
+ */
 void sampler_stop(struct sampler *sampler)
 {
 	if (!sampler->running)
 		return;
-	sampler->running = false;
-	hrtimer_cancel(&sampler->timer);
-	if (has_waits(sampler))
-		wait_sampler_stop(sampler);
-	atomic_sub(has_timer(sampler) + has_waits(sampler), per_cpu_ptr(&sharers, sampler->cpu));
+	smp_call_function_single(sampler->cpu, stop_here, sampler, true);
+	hrtimer_cancel(&sampler->timer.timer);
+	if (sampler->settings->setup_flags & SAMPLER_WAIT_FLAGS) {
+		irq_work_sync(&sampler->waits.work);
+		smp_call_function_single(sampler->cpu, stop_here, sampler, true);
+	}
+	atomic_sub(kinds_of(sampler), per_cpu_ptr(&sharers, sampler->cpu));
+}
+
+void sampler_rouse(struct sampler *sampler)
+{
+	smp_call_function_single(sampler->cpu, rouse_here, sampler, true);
 }
 
 int sampler_map(struct sampler *sampler, struct vm_area_struct *vma, unsigned long first_page)

@@ -3,13 +3,12 @@
 #ifndef KSAMPLER_SAMPLER_H
 #define KSAMPLER_SAMPLER_H
 
-#include <linux/hrtimer.h>
 #include <linux/mm_types.h>
 
 #include "ring.h"
 #include "sample.h"
-#include "schedule.h"
 #include "targets.h"
+#include "timer_sampler.h"
 #include "wait_sampler.h"
 #include "waker.h"
 
@@ -21,6 +20,7 @@ struct sampler_settings {
 	u64 period_ns;
 	u32 ring_bytes;
 	u32 setup_flags;
+	u32 budget_parts; /* it may use one part in this many of a CPU; 0 for no budget */
 };
 
 #define SAMPLER_WAIT_FLAGS (KSAMPLER_SETUP_WAITS | KSAMPLER_SETUP_SWITCHES)
@@ -28,11 +28,10 @@ struct sampler_settings {
 struct sampler {
 	const struct sampler_settings *settings;
 	unsigned int cpu;
-	bool running;
-	struct hrtimer timer;
-	struct schedule schedule;
+	bool running; /* changed on its own CPU only, as is the next */
+	u64 start;
 	struct ring ring;
-	struct sample_draft draft;
+	struct timer_sampler timer;
 	struct wait_sampler waits;
 };
 
@@ -43,20 +42,18 @@ struct sampler *sampler_create(const struct sampler_settings *settings, unsigned
 void sampler_destroy(struct sampler *sampler);
 
 /*
- * Both may be repeated. The caller serialises them, and keeps the CPU online from start to stop,
+ * These may be repeated. The caller serialises them, and keeps the CPU online from start to stop,
  * since a timer would move off a dying CPU and make a second writer for another's data.
  */
 void sampler_start(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
+void sampler_rouse(struct sampler *sampler);
 
-/* How many timers and wait samplers share this one's CPU, and its budget. */
-u32 sampler_sharers(const struct sampler *sampler);
+/* On its own CPU: how far apart samples of this cost must be. */
+u64 sampler_least_spacing(const struct sampler *sampler, u64 cost);
 
-static inline void sampler_wake_reader(struct sampler *sampler)
-{
-	if (ring_wants_reader(&sampler->ring))
-		waker_wake(sampler->settings->waker);
-}
+/* Wakes the reader if it is time to, and accounts for the handler. Returns the time. */
+u64 sampler_end_interrupt(struct sampler *sampler, u64 start, u64 *smoothed_cost);
 
 /* Maps the reader's page (first_page 0), or the status page and the data (first_page 1). */
 int sampler_map(struct sampler *sampler, struct vm_area_struct *vma, unsigned long first_page);

@@ -5,7 +5,11 @@
 #include <linux/vmalloc.h>
 
 #include "compat/hotplug.h"
+#include "compat/scheduler.h"
+#include "compat/tick.h"
 #include "session.h"
+
+#define MILLION 1000000
 
 /*
  * sessions_lock covers the two below, and every start and stop of a sampler. Hotplug takes it
@@ -93,14 +97,22 @@ struct session *session_create(void)
 	return session;
 }
 
+static void drop_probes(struct session *session)
+{
+	probes_detach(&session->probes);
+	vfree(session->waits);
+	vfree(session->settings.targets);
+	session->waits = NULL;
+	session->settings.targets = NULL;
+}
+
 /*
  * Who may still hold a reference, and what ends it:
  *   - system calls and mappings: each holds the file, and this runs after its last release;
  *   - the timers: sampler_stop waits for them; a wake-up that they queued knows no session;
  *   - hotplug: it finds sessions through the list, and starts none that is not started;
  *   - the wait samplers' interrupts: sampler_stop waits for them too, and no more are raised;
- *   - the scheduler's probes: waits_destroy waits for them, before the samplers and targets go;
- *   - the new-task probe: targets_destroy waits for it, once no timer reads the targets.
+ *   - the probes: they do nothing with a stopped sampler, and probes_detach waits for them.
  */
 void session_destroy(struct session *session)
 {
@@ -111,13 +123,10 @@ void session_destroy(struct session *session)
 	list_del(&session->link);
 	mutex_unlock(&sessions_lock);
 
-	if (session->waits)
-		waits_destroy(session->waits);
+	drop_probes(session);
 	for_each_possible_cpu(cpu)
 		if (session->samplers[cpu])
 			sampler_destroy(session->samplers[cpu]);
-	if (session->settings.targets)
-		targets_destroy(session->settings.targets);
 	put_pid_ns(session->settings.sample.pid_namespace);
 	waker_release(session->settings.waker);
 	vfree(session);
@@ -125,6 +134,12 @@ void session_destroy(struct session *session)
 
 static bool is_valid(const struct ksampler_setup *setup)
 {
+	if (setup->flags & KSAMPLER_SETUP_TICK &&
+	    setup->flags & (KSAMPLER_SETUP_NO_TIMER | KSAMPLER_SETUP_PARK))
+		return false;
+	if (setup->flags & KSAMPLER_SETUP_BUDGET &&
+	    (!setup->budget_ppm || setup->budget_ppm > MILLION))
+		return false;
 	return !(setup->flags & ~SESSION_SETUP_FLAGS) &&
 	       (setup->flags & SAMPLER_WAIT_FLAGS) != SAMPLER_WAIT_FLAGS &&
 	       setup->period_ns >= KSAMPLER_MIN_PERIOD_NS &&
@@ -141,22 +156,47 @@ static void on_wait(void *session, struct task_struct *task, struct ksampler_wai
 		wait_sampler_offer(sampler, task, wait);
 }
 
+static void on_switch(void *session, SWITCH_PARAMETERS(prev, next))
+{
+	struct sampler *sampler = session_sampler(session, smp_processor_id());
+
+	if (sampler)
+		timer_sampler_rouse(sampler, next);
+}
+
+static void on_expiry(void *session, EXPIRY_PARAMETERS(timer))
+{
+	struct sampler *sampler =
+		tick_is(timer) ? session_sampler(session, smp_processor_id()) : NULL;
+
+	if (sampler)
+		timer_sampler_tick(sampler);
+}
+
 static int attach_probes(struct session *session, u32 flags)
 {
-	struct targets *targets = flags & KSAMPLER_SETUP_TARGETS ? targets_create() : NULL;
-	struct waits *waits;
+	struct sampler_settings *settings = &session->settings;
+	struct probe_set *probes = &session->probes;
+	int error = 0;
 
-	if (IS_ERR(targets))
-		return PTR_ERR(targets);
-	waits = flags & SAMPLER_WAIT_FLAGS ? waits_create(targets, on_wait, session) : NULL;
-	if (IS_ERR(waits)) {
-		if (targets)
-			targets_destroy(targets);
-		return PTR_ERR(waits);
+	check_trace_callback_type_sched_switch(on_switch);
+	check_trace_callback_type_hrtimer_expire_entry(on_expiry);
+	if (flags & KSAMPLER_SETUP_TARGETS) {
+		settings->targets = vzalloc(sizeof(*settings->targets));
+		error = settings->targets ? targets_attach(settings->targets, probes) : -ENOMEM;
 	}
-	session->settings.targets = targets;
-	session->waits = waits;
-	return 0;
+	if (!error && flags & SAMPLER_WAIT_FLAGS) {
+		session->waits = waits_create(settings->targets, on_wait, session);
+		error = session->waits ? waits_attach(session->waits, probes) : -ENOMEM;
+	}
+	if (!error && flags & KSAMPLER_SETUP_PARK)
+		error = probes_attach(probes, "sched_switch", on_switch, session);
+	if (!error && flags & KSAMPLER_SETUP_TICK)
+		error = tick_find() ?:
+				probes_attach(probes, "hrtimer_expire_entry", on_expiry, session);
+	if (error)
+		drop_probes(session);
+	return error;
 }
 
 static int apply_setup(struct session *session, struct ksampler_setup *setup)
@@ -169,6 +209,10 @@ static int apply_setup(struct session *session, struct ksampler_setup *setup)
 	if (error)
 		return error;
 	settings->setup_flags = setup->flags;
+	if (setup->flags & KSAMPLER_SETUP_BUDGET)
+		settings->budget_parts = DIV_ROUND_UP(MILLION, setup->budget_ppm);
+	if (setup->flags & KSAMPLER_SETUP_TICK)
+		setup->period_ns = TICK_NSEC;
 	room = min(room, KSAMPLER_MAX_STACK_BYTES);
 	setup->stack_bytes = round_down(min(setup->stack_bytes, room), 8);
 	settings->sample.stack_bytes = setup->stack_bytes;
@@ -222,6 +266,18 @@ int session_add_cpu(struct session *session, unsigned long cpu)
 	return error;
 }
 
+/* A new target may be running already, on a CPU whose timer is parked. */
+static void rouse_all(struct session *session)
+{
+	unsigned int cpu;
+
+	mutex_lock(&sessions_lock);
+	if (session->started)
+		for_each_cpu(cpu, &usable_cpus) if (session->samplers[cpu])
+			sampler_rouse(session->samplers[cpu]);
+	mutex_unlock(&sessions_lock);
+}
+
 int session_add_target(struct session *session, const struct ksampler_target *target)
 {
 	struct sampler_settings *settings = &session->settings;
@@ -230,6 +286,8 @@ int session_add_target(struct session *session, const struct ksampler_target *ta
 	mutex_lock(&session->setup_lock);
 	if (settings->targets)
 		error = targets_add(settings->targets, target, settings->sample.pid_namespace);
+	if (!error && settings->setup_flags & KSAMPLER_SETUP_PARK)
+		rouse_all(session);
 	mutex_unlock(&session->setup_lock);
 	return error;
 }

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/err.h>
-#include <linux/vmalloc.h>
-
 #include "compat/task.h"
-#include "compat/tracepoint.h"
 #include "targets.h"
-
-#define NEW_TASK "task_newtask"
 
 /* Runs in the parent, before the child has run. */
 static void on_new_task(void *data, struct task_struct *child, clone_flags_t flags)
@@ -22,27 +16,10 @@ static void on_new_task(void *data, struct task_struct *child, clone_flags_t fla
 		clear_bit(child->tgid, targets->processes);
 }
 
-struct targets *targets_create(void)
+int targets_attach(struct targets *targets, struct probe_set *probes)
 {
-	struct targets *targets = vzalloc(sizeof(*targets));
-	int error;
-
-	if (!targets)
-		return ERR_PTR(-ENOMEM);
 	check_trace_callback_type_task_newtask(on_new_task);
-	error = tracepoint_attach(NEW_TASK, on_new_task, targets);
-	if (error) {
-		vfree(targets);
-		return ERR_PTR(error);
-	}
-	return targets;
-}
-
-void targets_destroy(struct targets *targets)
-{
-	tracepoint_detach(NEW_TASK, on_new_task, targets);
-	tracepoint_synchronize_unregister();
-	vfree(targets);
+	return probes_attach(probes, "task_newtask", on_new_task, targets);
 }
 
 int targets_add(struct targets *targets, const struct ksampler_target *target,

@@ -12,6 +12,7 @@
 #include <linux/sched.h>
 #include <linux/threads.h>
 
+#include "compat/tracepoint.h"
 #include "uapi/ksampler.h"
 
 struct targets {
@@ -19,9 +20,8 @@ struct targets {
 	DECLARE_BITMAP(threads, PID_MAX_LIMIT);
 };
 
-/* Returns an empty set, or an ERR_PTR. */
-struct targets *targets_create(void);
-void targets_destroy(struct targets *targets);
+/* The set starts zeroed, and must outlive the probe. */
+int targets_attach(struct targets *targets, struct probe_set *probes);
 
 /* target->id is read in pid_namespace. */
 int targets_add(struct targets *targets, const struct ksampler_target *target,

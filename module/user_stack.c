@@ -3,6 +3,7 @@
 #include <linux/uaccess.h>
 
 #include "compat/task.h"
+#include "compat/user_window.h"
 #include "user_memory.h"
 #include "user_stack.h"
 
@@ -118,6 +119,34 @@ void user_stack_copy(const struct stack_plan *plan, void *to)
 	}
 }
 
+/*
+ * A copy for each frame would cost more than all the rest of a sample. This follows a real copy
+ * from the same page, which has shown that the page and this interrupt allow one. *sp is within it.
+ */
+static u32 walk_within_page(u64 *chain, u32 count, unsigned long *sp, unsigned long *bp,
+			    unsigned long page)
+{
+	unsigned long last = page + PAGE_SIZE - 2 * sizeof(u64), lowest = *sp, frame = *bp;
+
+	user_window_open();
+	while (count < KSAMPLER_MAX_CHAIN_FRAMES && frame >= lowest && frame <= last &&
+	       IS_ALIGNED(frame, sizeof(u64))) {
+		u64 __user *words = (u64 __user *)frame;
+		u64 caller, address;
+
+		user_window_read(caller, words, fault);
+		user_window_read(address, words + 1, fault);
+		chain[count++] = address;
+		lowest = frame + 2 * sizeof(u64);
+		frame = caller;
+	}
+fault:
+	user_window_close();
+	*sp = lowest;
+	*bp = frame;
+	return count;
+}
+
 u32 user_stack_walk(u64 chain[KSAMPLER_MAX_CHAIN_FRAMES], unsigned long sp, unsigned long bp,
 		    bool is_32bit)
 {
@@ -137,6 +166,8 @@ u32 user_stack_walk(u64 chain[KSAMPLER_MAX_CHAIN_FRAMES], unsigned long sp, unsi
 		chain[count++] = is_32bit ? frame.narrow[1] : frame.wide[1];
 		sp = bp + 2 * word;
 		bp = is_32bit ? frame.narrow[0] : frame.wide[0];
+		if (!is_32bit)
+			count = walk_within_page(chain, count, &sp, &bp, checked_page);
 	}
 	return count;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/random.h>
-#include <linux/smp.h>
 
 #include "compat/irq_work.h"
 #include "compat/timer.h"
@@ -18,30 +17,31 @@ static void on_work(struct irq_work *work)
 {
 	struct sampler *sampler = container_of(work, struct sampler, waits.work);
 	struct wait_sampler *waits = &sampler->waits;
-	u64 start = ktime_get_mono_fast_ns(), end;
+	u64 start = ktime_get_mono_fast_ns();
 
 	if (current == waits->task && switches_of(current) == waits->switches)
 		sample_finish_wait(&sampler->ring, &waits->draft, &sampler->settings->sample);
 	else
 		ring_count_lost(&sampler->ring, waits->draft.fixed.weight);
 	waits->task = NULL;
-	sampler_wake_reader(sampler);
-	end = ktime_get_mono_fast_ns();
-	waits->cost = schedule_smooth_cost(waits->cost, end > start ? end - start : 0);
+	sampler_end_interrupt(sampler, start, &waits->cost);
 }
 
 static u32 choose(struct sampler *sampler, const struct ksampler_wait *wait, u64 now)
 {
 	const struct sampler_settings *settings = sampler->settings;
-	u64 size = SWITCH_SIZE,
-	    spacing = schedule_least_spacing(sampler->waits.cost, sampler_sharers(sampler));
+	u64 size = SWITCH_SIZE, spacing = sampler_least_spacing(sampler, sampler->waits.cost);
+	u32 weight;
 
 	if (settings->setup_flags & KSAMPLER_SETUP_WAITS)
 		size = 1 + (now - wait->left) / NSEC_PER_USEC;
 	else if (wait->flags & KSAMPLER_WAIT_PARTIAL)
 		return 0;
-	return thinning_choose(&sampler->waits.thinning, now, size,
-			       max(spacing, settings->period_ns));
+	weight = thinning_choose(&sampler->waits.thinning, now, size,
+				 max(spacing, settings->period_ns));
+	if (weight > 1 && spacing > settings->period_ns)
+		ring_count_slowed(&sampler->ring);
+	return weight;
 }
 
 void wait_sampler_offer(struct sampler *sampler, struct task_struct *task,
@@ -51,14 +51,14 @@ void wait_sampler_offer(struct sampler *sampler, struct task_struct *task,
 	u32 weight;
 	u64 now;
 
-	if (!waits->running)
+	if (!sampler->running)
 		return;
 	if (!wait) {
 		ring_count_lost(&sampler->ring, 1);
 		return;
 	}
-	if (wait->left < waits->start) {
-		wait->left = waits->start;
+	if (wait->left < sampler->start) {
+		wait->left = sampler->start;
 		wait->flags |= KSAMPLER_WAIT_PARTIAL;
 	}
 	now = max(ktime_get_mono_fast_ns(), wait->left);
@@ -80,33 +80,4 @@ void wait_sampler_init(struct sampler *sampler)
 	init_hard_irq_work(&sampler->waits.work, on_work);
 	get_random_bytes(&sampler->waits.thinning.random, sizeof(u64));
 	sampler->waits.thinning.random |= 1;
-}
-
-static void start_here(void *data)
-{
-	struct wait_sampler *waits = data;
-
-	waits->start = ktime_get_mono_fast_ns();
-	waits->running = true;
-}
-
-static void stop_here(void *data)
-{
-	((struct wait_sampler *)data)->running = false;
-}
-
-void wait_sampler_start(struct sampler *sampler)
-{
-	smp_call_function_single(sampler->cpu, start_here, &sampler->waits, true);
-}
-
-/*
- * The scheduler has interrupts off, so after the first call it queues no more work. The kernel
- * may touch work that irq_work_sync calls finished, but not once its CPU has taken another call.
- */
-void wait_sampler_stop(struct sampler *sampler)
-{
-	smp_call_function_single(sampler->cpu, stop_here, &sampler->waits, true);
-	irq_work_sync(&sampler->waits.work);
-	smp_call_function_single(sampler->cpu, stop_here, &sampler->waits, true);
 }

@@ -13,8 +13,6 @@
 #include "thinning.h"
 
 struct wait_sampler {
-	bool running; /* changed on its own CPU only */
-	u64 start;
 	u64 cost; /* of a sample, smoothed, in nanoseconds */
 	struct thinning thinning;
 	struct irq_work work;
@@ -26,10 +24,6 @@ struct wait_sampler {
 struct sampler;
 
 void wait_sampler_init(struct sampler *sampler);
-
-/* These two follow the rules of sampler_start and sampler_stop, and must take turns. */
-void wait_sampler_start(struct sampler *sampler);
-void wait_sampler_stop(struct sampler *sampler);
 
 /* Call it as a wait_handler is called. */
 void wait_sampler_offer(struct sampler *sampler, struct task_struct *task,

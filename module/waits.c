@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/err.h>
 #include <linux/vmalloc.h>
 
 #include "compat/scheduler.h"
 #include "compat/timer.h"
-#include "compat/tracepoint.h"
 #include "wait_table.h"
 #include "waits.h"
 
@@ -15,7 +13,6 @@ struct waits {
 	const struct targets *targets;
 	wait_handler *handler;
 	void *context;
-	unsigned int attached; /* how many of the probes */
 	struct wait_table table;
 };
 
@@ -102,47 +99,27 @@ static void on_first_wake(void *data, WAKE_PARAMETERS(task))
 	store(data, task, wait);
 }
 
-/* The switch goes first: without it, a wake-up would begin a wait that nothing ends. */
-static const struct {
-	const char *name;
-	void *function;
-} probes[] = {
-	{ "sched_switch", on_switch },
-	{ "sched_wakeup", on_wake },
-	{ "sched_wakeup_new", on_first_wake },
-};
-
 struct waits *waits_create(const struct targets *targets, wait_handler *handler, void *context)
 {
 	struct waits *waits = vzalloc(sizeof(*waits));
 
 	if (!waits)
-		return ERR_PTR(-ENOMEM);
-	check_trace_callback_type_sched_switch(on_switch);
-	check_trace_callback_type_sched_wakeup(on_wake);
-	check_trace_callback_type_sched_wakeup_new(on_first_wake);
+		return NULL;
 	waits->targets = targets;
 	waits->handler = handler;
 	waits->context = context;
-	for (; waits->attached < ARRAY_SIZE(probes); waits->attached++) {
-		int error = tracepoint_attach(probes[waits->attached].name,
-					      probes[waits->attached].function, waits);
-
-		if (error) {
-			waits_destroy(waits);
-			return ERR_PTR(error);
-		}
-	}
 	return waits;
 }
 
-void waits_destroy(struct waits *waits)
+/* The switch goes first: without it, a wake-up would begin a wait that nothing ends. */
+int waits_attach(struct waits *waits, struct probe_set *probes)
 {
-	while (waits->attached--)
-		tracepoint_detach(probes[waits->attached].name, probes[waits->attached].function,
-				  waits);
-	tracepoint_synchronize_unregister();
-	vfree(waits);
+	check_trace_callback_type_sched_switch(on_switch);
+	check_trace_callback_type_sched_wakeup(on_wake);
+	check_trace_callback_type_sched_wakeup_new(on_first_wake);
+	return probes_attach(probes, "sched_switch", on_switch, waits)	     ?:
+		       probes_attach(probes, "sched_wakeup", on_wake, waits) ?:
+		       probes_attach(probes, "sched_wakeup_new", on_first_wake, waits);
 }
 
 /* The entry may be changing as it is read. Its reader asks twice, and trusts an old wait only. */

@@ -17,11 +17,10 @@ struct waits;
  */
 typedef void wait_handler(void *context, struct task_struct *task, struct ksampler_wait *wait);
 
-/* targets may be NULL, for every task. Returns an ERR_PTR on failure. */
+/* targets may be NULL, for every task. The result, or NULL, is for vfree once the probes are gone.
+ */
 struct waits *waits_create(const struct targets *targets, wait_handler *handler, void *context);
-
-/* When it returns, the handler is running on no CPU. */
-void waits_destroy(struct waits *waits);
+int waits_attach(struct waits *waits, struct probe_set *probes);
 
 /* The wait that a thread is in now. Fails if there is no such thread among the targets. */
 int waits_query(struct waits *waits, struct ksampler_wait_query *query,

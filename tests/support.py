@@ -15,7 +15,8 @@ WAITS = WORKLOADS / "waits"
 MIXED = ROOT / "tests/workloads/mixed"
 GUEST_MODULE = os.environ.get("KSAMPLER_GUEST_MODULE")
 BACKEND = "module" if GUEST_MODULE else "perf"
-RECORD = (KSAMPLER, "record", "--backend", BACKEND)
+# Under emulation a sample costs many times what it would, and the budget would lower every rate.
+RECORD = (KSAMPLER, "record", "--backend", BACKEND, *("--max-overhead", 100) * bool(GUEST_MODULE))
 NOBODY = 65534
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")

@@ -30,6 +30,7 @@ while read -r name header body; do
 	fi
 done >"$output.new" <<'END'
 CPUHP_STATES linux/cpu.h (void)CPUHP_AP_ONLINE_DYN
+EXPIRY_TIME trace/events/timer.h TAKES(hrtimer_expire_entry, struct hrtimer *, ktime_t)
 HIDDEN_STATE linux/sched.h (void)current->__state
 HRTIMER_HARD linux/hrtimer.h (void)HRTIMER_MODE_ABS_PINNED_HARD
 HRTIMER_SETUP linux/hrtimer.h (void)hrtimer_setup
@@ -42,6 +43,7 @@ SWITCH_STATE trace/events/sched.h TAKES(sched_switch, bool, struct task_struct *
 THREAD_FSBASE linux/sched.h (void)current->thread.fsbase
 THREAD_USERSP linux/sched.h (void)current->thread.usersp
 TRACEPOINT_WALK linux/tracepoint.h (void)for_each_kernel_tracepoint
+USER_WINDOW linux/uaccess.h long x; __uaccess_begin_nospec(); unsafe_get_user(x, (long __user *)8, end); end: __uaccess_end()
 VM_FLAGS_SET linux/mm.h (void)vm_flags_set
 WAKE_SUCCESS trace/events/sched.h TAKES(sched_wakeup, struct task_struct *, int)
 END

@@ -36,14 +36,25 @@ static const char *handle_of(const char *name)
 
 #endif
 
-int tracepoint_attach(const char *name, void *probe, void *data)
+int probes_attach(struct probe_set *set, const char *name, void *function, void *data)
 {
-	if (!handle_of(name))
-		return -EOPNOTSUPP;
-	return tracepoint_probe_register(handle_of(name), probe, data);
+	int error = -EOPNOTSUPP;
+
+	if (set->count < MAX_PROBES && handle_of(name))
+		error = tracepoint_probe_register(handle_of(name), function, data);
+	if (!error)
+		set->probes[set->count++] = (struct probe){ name, function, data };
+	return error;
 }
 
-void tracepoint_detach(const char *name, void *probe, void *data)
+void probes_detach(struct probe_set *set)
 {
-	tracepoint_probe_unregister(handle_of(name), probe, data);
+	if (!set->count)
+		return;
+	while (set->count) {
+		struct probe *probe = &set->probes[--set->count];
+
+		tracepoint_probe_unregister(handle_of(probe->name), probe->function, probe->data);
+	}
+	tracepoint_synchronize_unregister();
 }

@@ -15,10 +15,21 @@
 #define clone_flags_t unsigned long
 #endif
 
-/* One probe may be attached many times, with different data. */
-int tracepoint_attach(const char *name, void *probe, void *data);
+#define MAX_PROBES 5
 
-/* The probe may still be running until tracepoint_synchronize_unregister has returned. */
-void tracepoint_detach(const char *name, void *probe, void *data);
+/* The probes that one owner has attached. It starts zeroed. */
+struct probe_set {
+	unsigned int count;
+	struct probe {
+		const char *name;
+		void *function;
+		void *data;
+	} probes[MAX_PROBES];
+};
+
+int probes_attach(struct probe_set *set, const char *name, void *function, void *data);
+
+/* When it returns, none of them is running on any CPU. */
+void probes_detach(struct probe_set *set);
 
 #endif

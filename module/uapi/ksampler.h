@@ -57,14 +57,28 @@ struct ksampler_version {
 /* At most one of these two. */
 #define KSAMPLER_SETUP_WAITS	(1U << 3) /* sample waits, the long ones first */
 #define KSAMPLER_SETUP_SWITCHES (1U << 4) /* sample waits evenly, but none that is partial */
+/*
+ * Rests the timer of a CPU that has nothing of interest, at the price of a probe in the scheduler.
+ * With targets it stops; without, an idle CPU gets fewer and heavier samples.
+ */
+#define KSAMPLER_SETUP_PARK (1U << 5)
+/*
+ * Samples from the kernel's own tick, in place of the timer, and never an idle CPU. It goes with
+ * neither NO_TIMER nor PARK, and fails with EOPNOTSUPP if the tick cannot be found.
+ */
+#define KSAMPLER_SETUP_TICK   (1U << 6)
+#define KSAMPLER_SETUP_BUDGET (1U << 7) /* budget_ppm is set */
 
 struct ksampler_setup {
 	__u32 size; /* of this struct, as the reader knows it */
 	__u32 flags;
-	__u64 period_ns;
+	__u64 period_ns;  /* with KSAMPLER_SETUP_TICK, it comes back as the tick's */
 	__u32 ring_bytes; /* for each CPU; a power of two */
 	/* The most user stack to copy. Comes back lowered if a sample could pass ring_bytes / 4. */
 	__u32 stack_bytes;
+	/* The struct may end here. Beyond this many millionths of a CPU, samples get rarer. */
+	__u32 budget_ppm;
+	__u32 reserved;
 };
 
 #define KSAMPLER_TARGET_PROCESS 0 /* its threads, and the descendants that start from now on */
@@ -122,6 +136,11 @@ struct ksampler_status {
 	__u64 lost;   /* samples that found the ring full, and waits that could not be sampled */
 	__u64 missed; /* periods that passed while the timer could not fire */
 	__u64 lost_weight; /* of the lost samples */
+	__u64 slowed;	   /* samples that were made heavier to keep the cost down */
+	/* The module's handlers, without the entry to an interrupt or the return from it. */
+	__u64 interrupts;
+	__u64 interrupt_ns;
+	__u64 worst_interrupt_ns;
 };
 
 #define KSAMPLER_RECORD_PADDING 0

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The module's choice of instants, on a simulated clock. */
+/* The module's choice of instants, and the recorder's of samples, on a simulated clock. */
 #include "base/clock.h"
+#include "record/governor.h"
 #include "schedule.h"
 #include "unit.h"
 
@@ -12,15 +13,17 @@ struct outcome {
 
 /* The work is "in the beat" for the first tenth of each cycle, when a sample costs beat_cost. */
 static struct outcome simulate(uint64_t period, uint64_t cycle, uint64_t cost, uint64_t beat_cost,
-			       uint32_t sessions)
+			       uint32_t sessions, uint32_t budget_parts)
 {
 	struct outcome outcome = { 0 };
-	struct schedule schedule;
+	struct schedule schedule = { period, .random = random_below(UINT64_MAX) | 1 };
+	uint64_t smoothed = 0;
 
-	schedule_init(&schedule, period, random_below(UINT64_MAX), 0);
 	for (int slot = 0; slot < SLOTS; slot++) {
+		uint32_t weight = schedule_weight(
+			&schedule, schedule_least_spacing(smoothed, sessions, budget_parts));
 		uint64_t instant =
-			schedule_advance(&schedule, outcome.end, sessions, &outcome.missed);
+			schedule_advance(&schedule, outcome.end, weight, &outcome.missed);
 		bool in_beat = instant % cycle < cycle / 10;
 
 		assert_true(instant > outcome.end);
@@ -28,7 +31,7 @@ static struct outcome simulate(uint64_t period, uint64_t cycle, uint64_t cost, u
 		outcome.weight_in_beat += in_beat ? schedule.weight : 0;
 		outcome.busy += in_beat ? beat_cost : cost;
 		outcome.end = instant + (in_beat ? beat_cost : cost);
-		schedule_charge(&schedule, outcome.end - instant);
+		smoothed = schedule_smooth(smoothed, outcome.end - instant);
 	}
 	return outcome;
 }
@@ -39,7 +42,7 @@ static void work_in_step_with_the_period_gets_its_true_share(void **state)
 					   10 * MILLISECOND };
 
 	for (size_t i = 0; i < COUNT_OF(cycles); i++) {
-		struct outcome outcome = simulate(MILLISECOND, cycles[i], 2000, 2000, 1);
+		struct outcome outcome = simulate(MILLISECOND, cycles[i], 2000, 2000, 1, 50);
 
 		assert_int_equal(outcome.weight, SLOTS);
 		assert_int_equal(outcome.missed, 0);
@@ -49,7 +52,7 @@ static void work_in_step_with_the_period_gets_its_true_share(void **state)
 
 static void costly_samples_lower_the_rate_and_keep_the_shares(void **state)
 {
-	struct outcome outcome = simulate(100 * MICROSECOND, 100 * MILLISECOND, 2000, 80000, 1);
+	struct outcome outcome = simulate(100 * MICROSECOND, 100 * MILLISECOND, 2000, 80000, 1, 0);
 
 	assert_true(outcome.weight > SLOTS);
 	assert_in_range(outcome.weight_in_beat * 1000 / outcome.weight, 96, 104);
@@ -60,7 +63,7 @@ static void no_cost_or_number_of_sessions_takes_over_a_cpu(void **state)
 	for (uint32_t sessions = 1; sessions <= 16; sessions *= 4) {
 		for (uint64_t cost = 100; cost <= 10 * MILLISECOND; cost *= 10) {
 			struct outcome outcome =
-				simulate(50 * MICROSECOND, SECOND, cost, cost, sessions);
+				simulate(50 * MICROSECOND, SECOND, cost, cost, sessions, 0);
 
 			assert_true((outcome.busy + SLOTS * SCHEDULE_DELIVERY_NS) * sessions * 100 /
 					    outcome.end <=
@@ -71,19 +74,98 @@ static void no_cost_or_number_of_sessions_takes_over_a_cpu(void **state)
 
 static void a_stall_is_counted_and_not_made_up_for(void **state)
 {
-	struct schedule schedule;
-	uint64_t missed = 0, instant;
+	struct schedule schedule = { MILLISECOND, .random = 7 };
+	uint64_t missed = 0, instant, cost = schedule_smooth(0, 50 * MILLISECOND);
 
-	schedule_init(&schedule, MILLISECOND, 7, 0);
 	schedule_advance(&schedule, 0, 1, &missed);
-	schedule_charge(&schedule, 50 * MILLISECOND);
 	instant = schedule_advance(&schedule, 51 * MILLISECOND, 1, &missed);
 	assert_int_equal(missed, 50);
-	assert_int_equal(schedule.weight, 1);
+	assert_int_equal(schedule_weight(&schedule, schedule_least_spacing(cost, 1, 50)), 1);
 	assert_in_range(instant, 51 * MILLISECOND, 52 * MILLISECOND);
 }
 
-RUN_TESTS(TEST(work_in_step_with_the_period_gets_its_true_share),
+static void a_budget_is_held_and_mostly_used(void **state)
+{
+	for (uint64_t cost = 3000; cost <= 3 * MILLISECOND; cost *= 10) {
+		struct outcome outcome = simulate(100 * MICROSECOND, SECOND, cost, cost, 1, 50);
+
+		assert_in_range(outcome.busy * 10000 / outcome.end, 100, 200);
+		assert_near((double)outcome.weight * 100 * MICROSECOND, (double)outcome.end, 0.001);
+	}
+}
+
+/*
+ * A task runs for the first part of each cycle, and the timer rests when it finds the CPU idle: for
+ * slots of rest_weight, or with 0 until the task comes. Gives the weights in and out of the task.
+ */
+static void simulate_rests(uint64_t run, uint64_t cycle, uint32_t rest_weight, double found[2])
+{
+	struct schedule schedule = { MILLISECOND, .random = random_below(UINT64_MAX) | 1 };
+	uint64_t missed = 0, instant = schedule_advance(&schedule, 0, 1, &missed), resumed;
+
+	for (uint64_t start = 0; start < SLOTS * cycle; start += cycle) {
+		if (schedule.rest_end && (resumed = schedule_resume(&schedule, start, 1)))
+			instant = resumed;
+		while (instant < start + cycle) {
+			bool rests = instant >= start + run;
+			uint32_t weight = rests ? rest_weight : 1;
+
+			found[rests] += schedule.weight;
+			instant = weight ? schedule_advance(&schedule, instant, weight, &missed) :
+					   SCHEDULE_FOR_EVER;
+			if (rests)
+				schedule_rest(&schedule, schedule.slot_end - weight * MILLISECOND,
+					      weight ? schedule.slot_end : SCHEDULE_FOR_EVER);
+		}
+	}
+	assert_int_equal(missed, 0);
+}
+
+static void resting_keeps_the_shares_of_the_task_and_of_the_rest(void **state)
+{
+	static const uint64_t loads[][2] = {
+		{ 50, 10000 }, { 50, 1000 }, { 100, 370 }, { 2500, 7000 }, { 300, 90000 }
+	};
+
+	for (size_t i = 0; i < COUNT_OF(loads); i++) {
+		for (uint32_t rest_weight = 0; rest_weight <= 32; rest_weight += 32) {
+			uint64_t run = loads[i][0] * MICROSECOND, cycle = loads[i][1] * MICROSECOND;
+			double found[2] = { 0 };
+
+			simulate_rests(run, cycle, rest_weight, found);
+			assert_near(found[0] * MILLISECOND, (double)(SLOTS * run), 0.04);
+			if (rest_weight)
+				assert_near(found[1] * MILLISECOND, (double)(SLOTS * (cycle - run)),
+					    0.04);
+		}
+	}
+}
+
+static void the_recorder_thins_only_while_it_is_over_its_share(void **state)
+{
+	struct governor governor;
+	uint64_t time = SECOND, cpu_time = 0, taken = 0, weight = 0;
+
+	governor_init(&governor, 2, 2);
+	/* Each sample costs a millisecond, so that all of them would take a whole CPU. */
+	for (; time < 201 * SECOND; time += MILLISECOND, taken++) {
+		uint32_t chosen = governor_choose(&governor);
+
+		weight += chosen;
+		cpu_time += chosen ? MILLISECOND : 0;
+		governor_look(&governor, time, cpu_time);
+	}
+	assert_in_range(cpu_time, 20 * SECOND, 44 * SECOND);
+	assert_near((double)weight, (double)taken, 0.03);
+	for (; time < 220 * SECOND; time += MILLISECOND)
+		governor_look(&governor, time, cpu_time);
+	assert_int_equal(governor.weight, 1);
+}
+
+RUN_TESTS(TEST(a_budget_is_held_and_mostly_used),
+	  TEST(resting_keeps_the_shares_of_the_task_and_of_the_rest),
+	  TEST(the_recorder_thins_only_while_it_is_over_its_share),
+	  TEST(work_in_step_with_the_period_gets_its_true_share),
 	  TEST(costly_samples_lower_the_rate_and_keep_the_shares),
 	  TEST(no_cost_or_number_of_sessions_takes_over_a_cpu),
 	  TEST(a_stall_is_counted_and_not_made_up_for))

@@ -63,7 +63,7 @@ def cost_of(*command: str, repeats: int = 1) -> Cost:
 
 
 def show(title: str, rows: Sequence[Row]) -> None:
-    print(f"\n{title:36}{'ksampler':24}{'peer':20}target")
+    print(f"\n{title:40}{'ksampler':24}{'peer':20}target")
     for row in rows:
-        print(f"  {row.name:34}{row.own:24}{row.peer:20}{row.target}"
+        print(f"  {row.name:38}{row.own:24}{row.peer:20}{row.target}"
               f"{'' if row.met else '  MISSED'}", flush=True)

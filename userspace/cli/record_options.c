@@ -39,6 +39,13 @@ const char record_help[] =
 	"      --backend NAME      auto (default), module, perf, or library: from within\n"
 	"                          the command, which needs no privilege\n"
 	"      --call-graph MODE   dwarf (default), or fp: cheaper, for code with frame pointers\n"
+	"      --max-overhead PCT  of each CPU, for the module's interrupts; five times as much "
+	"for\n"
+	"                          the recorder. Beyond it the rate falls. (default: 2; 100 is "
+	"off)\n"
+	"      --tick              sample on the kernel's tick: no interrupt is added, but work "
+	"that\n"
+	"                          keeps step with it is misjudged. It needs the module.\n"
 	"      --idle              show idle time in this recording's pictures\n"
 	"  -q, --quiet             show no progress and no closing lines\n"
 	"  -g                      accepted, as whole stacks are the default\n\n"
@@ -48,7 +55,14 @@ const char record_help[] =
 	"  sudo ksampler record --off-cpu -p 1234 -d 10 -o waits.svg\n"
 	"  ksampler record -- make -j8\n";
 
-enum { OPTION_BACKEND = READING_OPTIONS_END, OPTION_CALL_GRAPH, OPTION_OFF_CPU, OPTION_WALL };
+enum {
+	OPTION_BACKEND = READING_OPTIONS_END,
+	OPTION_CALL_GRAPH,
+	OPTION_OFF_CPU,
+	OPTION_WALL,
+	OPTION_MAX_OVERHEAD,
+	OPTION_TICK
+};
 
 static const struct option known_options[] = {
 	{ "all-cpus", no_argument, NULL, 'a' },
@@ -68,6 +82,8 @@ static const struct option known_options[] = {
 	{ "quiet", no_argument, NULL, 'q' },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
+	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD },
+	{ "tick", no_argument, NULL, OPTION_TICK },
 	IDLE_OPTION,
 	{ 0 },
 };
@@ -190,6 +206,11 @@ static struct error *take_option(void *context, int option, const char *value)
 		return take_backend(options, value);
 	case OPTION_CALL_GRAPH:
 		return take_call_graph(request, value);
+	case OPTION_MAX_OVERHEAD:
+		return options_real("the overhead", value, 0.01, 100, &request->max_overhead);
+	case OPTION_TICK:
+		request->on_tick = true;
+		return NULL;
 	case OPTION_IDLE:
 		options->run.show_idle = true;
 		return NULL;
@@ -249,6 +270,23 @@ static struct error *settle_target(struct run_options *run)
 	return NULL;
 }
 
+/* The coarse clock moves on at each tick. */
+static struct error *settle_tick(struct record_options *options)
+{
+	struct request *request = &options->run.request;
+	struct timespec tick;
+
+	if (request->frequency || request->count || request->measure != MEASURE_TIMER ||
+	    options->choice.event.name || request->backend == BACKEND_PERF ||
+	    options->wants_library)
+		return error_advise(error_usage("--tick samples time on a CPU, with the module, at "
+						"the kernel's own rate"),
+				    "leave out -F, -c, -e, --off-cpu, --wall and --backend");
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	request->frequency = (SECOND + tick.tv_nsec / 2) / tick.tv_nsec;
+	return NULL;
+}
+
 struct error *record_options_parse(struct record_options *options, int argc, char **argv,
 				   bool *helped)
 {
@@ -266,6 +304,8 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 	error = request_takes_all(&run->request) ? NULL : options_check_command(run->command);
 	if (!error)
 		error = settle_target(run);
+	if (!error && run->request.on_tick)
+		error = settle_tick(options);
 	if (!error)
 		error = event_choice_settle(&options->choice, &run->request);
 	if (!error && options->wants_library && !preload_can_serve(run))

@@ -24,6 +24,8 @@ const char top_help[] =
 	"      --wall                all of each thread's time\n"
 	"      --backend NAME        auto (default), module or perf\n"
 	"      --call-graph MODE     dwarf (default) or fp\n"
+	"      --max-overhead PCT    of each CPU, beyond which the rate falls (default: 2)\n"
+	"      --tick                sample on the kernel's tick\n"
 	"  -g                        order by Children, as --children does\n\n"
 	"What to show:\n"
 	"  -d, --delay SECONDS       between updates (default: 2)\n"
@@ -46,6 +48,8 @@ enum {
 	OPTION_WALL,
 	OPTION_BACKEND,
 	OPTION_CALL_GRAPH,
+	OPTION_MAX_OVERHEAD,
+	OPTION_TICK,
 };
 
 static const struct option known_options[] = {
@@ -62,6 +66,8 @@ static const struct option known_options[] = {
 	{ "wall", no_argument, NULL, OPTION_WALL },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
+	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD },
+	{ "tick", no_argument, NULL, OPTION_TICK },
 	{ "stacks", no_argument, NULL, 'g' },
 	{ "delay", required_argument, NULL, 'd' },
 	{ "window", required_argument, NULL, OPTION_WINDOW },

@@ -29,6 +29,11 @@ const char *const number_fact_keys[NUMBER_FACT_COUNT] = {
 	[FACT_SHOW_IDLE] = "show_idle",
 	[FACT_FINISHED] = "finished",
 	[FACT_RESOLUTION] = "resolution",
+	[FACT_SLOWED] = "slowed",
+	[FACT_THINNED] = "thinned",
+	[FACT_INTERRUPTS] = "interrupts",
+	[FACT_INTERRUPT_TIME] = "interrupt_time",
+	[FACT_WORST_INTERRUPT] = "worst_interrupt",
 };
 
 void facts_set_text(struct facts *facts, enum text_fact fact, const char *text)
@@ -66,7 +71,8 @@ bool facts_is_clock(const struct facts *facts)
 {
 	const char *event = facts_text(facts, FACT_EVENT);
 
-	return text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock");
+	return text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock") ||
+	       !strcmp(event, "tick");
 }
 
 bool facts_measure_alike(const struct facts *one, const struct facts *other)

@@ -37,6 +37,11 @@ enum number_fact {
 	FACT_SHOW_IDLE,
 	FACT_FINISHED,
 	FACT_RESOLUTION, /* if not 0, each sample is a total, up to the next multiple of this */
+	FACT_SLOWED,	 /* samples that the module made heavier, to keep within its budget */
+	FACT_THINNED,	 /* samples that the recorder passed over, to keep within its own */
+	FACT_INTERRUPTS, /* the module's, as are the next two */
+	FACT_INTERRUPT_TIME,
+	FACT_WORST_INTERRUPT,
 	NUMBER_FACT_COUNT,
 };
 

@@ -63,6 +63,7 @@ static uint64_t merge_number(enum number_fact fact, uint64_t known, uint64_t num
 	case FACT_RESOLUTION:
 	case FACT_DURATION:
 	case FACT_RECORDER_MEMORY:
+	case FACT_WORST_INTERRUPT:
 	case FACT_SHOW_IDLE:
 		return MAX(known, number);
 	case FACT_FINISHED:

@@ -26,6 +26,11 @@ static void flush(struct recorder *recorder)
 	numbers[FACT_MISSED] = counts.missed - recorder->counted.missed;
 	numbers[FACT_TARGET_CPU_TIME] = counts.target_cpu_time - recorder->counted.target_cpu_time;
 	numbers[FACT_EVENT_COUNT] = counts.events - recorder->counted.events;
+	numbers[FACT_SLOWED] = counts.slowed - recorder->counted.slowed;
+	numbers[FACT_INTERRUPTS] = counts.interrupts - recorder->counted.interrupts;
+	numbers[FACT_INTERRUPT_TIME] = counts.interrupt_time - recorder->counted.interrupt_time;
+	numbers[FACT_WORST_INTERRUPT] = counts.worst_interrupt;
+	recorder->flushed = counts;
 	numbers[FACT_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID) - recorder->cpu_time;
 	if (proc_read_status(getpid(), &self))
 		numbers[FACT_RECORDER_MEMORY] = self.peak_memory;
@@ -64,12 +69,28 @@ static void make_room(struct recorder *recorder)
 	}
 }
 
+static void handle_thinly(struct recorder *recorder, const struct event *event)
+{
+	uint32_t weight = governor_choose(&recorder->governor);
+	struct event heavier;
+
+	if (!weight) {
+		recorder->profile.facts.numbers[FACT_THINNED]++;
+		return;
+	}
+	heavier = *event;
+	heavier.sample.weight *= weight;
+	pipeline_handle(&recorder->pipeline, &heavier);
+}
+
 static void handle_event(void *context, const struct event *event)
 {
 	struct recorder *recorder = context;
 
 	if (recorder->watch)
 		wait_watch_handle(recorder->watch, event);
+	else if (event->kind == EVENT_SAMPLE && recorder->governor.weight > 1)
+		handle_thinly(recorder, event);
 	else
 		pipeline_handle(&recorder->pipeline, event);
 	recorder->handled_until = MAX(recorder->handled_until, event->time);
@@ -100,6 +121,8 @@ static void describe_recording(struct recorder *recorder)
 	facts_set_text(facts, FACT_SOCKETS, sockets);
 	facts_set_text(facts, FACT_EVENT,
 		       request->event ? request->event->name : measures[request->measure].event);
+	if (request->on_tick)
+		facts_set_text(facts, FACT_EVENT, "tick");
 	facts_set_text(facts, FACT_UNIT, unit_names[measures[request->measure].unit]);
 	facts_set_text(facts, FACT_CALL_GRAPH, request->frame_pointers ? "fp" : "dwarf");
 	facts_set_text(facts, FACT_CPUS, cpus);
@@ -121,6 +144,7 @@ void recorder_init_without_source(struct recorder *recorder, const struct reques
 				       .cpu_count = MAX(cpus_count(&request->cpus), 1),
 				       .flush_interval = FLUSH_INTERVAL,
 				       .sweep_interval = SWEEP_INTERVAL };
+	governor_init(&recorder->governor, request_max_overhead(request), recorder->cpu_count);
 	profile_init(&recorder->profile);
 	summary_init(&recorder->summary, &recorder->profile);
 	pipeline_init(&recorder->pipeline, &recorder->profile,
@@ -232,6 +256,7 @@ void recorder_step(struct recorder *recorder, uint64_t timeout)
 	if (recorder->watch)
 		wait_watch_step(recorder->watch, recorder->handled_until);
 	recorder_catch_up(recorder, recorder->handled_until);
+	governor_look(&recorder->governor, clock_now(), clock_read(CLOCK_PROCESS_CPUTIME_ID));
 }
 
 void recorder_end_file(struct recorder *recorder)
@@ -254,15 +279,12 @@ void recorder_begin_file(struct recorder *recorder, int descriptor, uint64_t sta
 	recording_writer_init(&recorder->writer, &recorder->profile, descriptor);
 
 	recorder->pipeline.start_time = recorder->handled_until;
-	recorder->counted.lost += numbers[FACT_LOST];
-	recorder->counted.missed += numbers[FACT_MISSED];
-	recorder->counted.target_cpu_time += numbers[FACT_TARGET_CPU_TIME];
-	recorder->counted.events += numbers[FACT_EVENT_COUNT];
+	recorder->counted = recorder->flushed;
 	recorder->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	recorder->written_duration = 0;
 	recorder->write_failure = 0;
 	numbers[FACT_START_TIME] = start;
-	numbers[FACT_FINISHED] = numbers[FACT_GAPS] = 0;
+	numbers[FACT_FINISHED] = numbers[FACT_GAPS] = numbers[FACT_THINNED] = 0;
 	flush(recorder);
 }
 

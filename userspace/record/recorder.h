@@ -5,6 +5,7 @@
 
 #include "format/recording_writer.h"
 #include "profile/summary.h"
+#include "record/governor.h"
 #include "record/wait_watch.h"
 
 struct recorder {
@@ -17,11 +18,13 @@ struct recorder {
 	struct recording_writer writer;
 	struct sample_sink tap; /* if it is set, it takes the writer's place */
 	struct summary summary;
+	struct governor governor;
 	unsigned int cpu_count;
 	uint64_t handled_until;
 	uint64_t flush_interval, sweep_interval; /* may be changed after recorder_init */
 	uint64_t next_flush;
 	uint64_t next_sweep;
+	struct source_counts flushed;
 	struct source_counts counted; /* before this file began, as is the next */
 	uint64_t cpu_time;
 	uint64_t written_duration;

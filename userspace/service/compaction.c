@@ -178,8 +178,10 @@ static void thin(struct totals *totals, bool drops_rare)
 /* Takes over the facts of one more part. */
 static void add_facts(struct facts *whole, struct facts *part, bool is_first)
 {
-	static const enum number_fact sums[] = { FACT_LOST, FACT_MISSED, FACT_GAPS,
-						 FACT_RECORDER_CPU_TIME };
+	static const enum number_fact sums[] = { FACT_LOST,	  FACT_MISSED,
+						 FACT_GAPS,	  FACT_RECORDER_CPU_TIME,
+						 FACT_SLOWED,	  FACT_THINNED,
+						 FACT_INTERRUPTS, FACT_INTERRUPT_TIME };
 
 	if (is_first) {
 		*whole = *part;
@@ -187,6 +189,8 @@ static void add_facts(struct facts *whole, struct facts *part, bool is_first)
 	}
 	for (size_t i = 0; i < COUNT_OF(sums); i++)
 		whole->numbers[sums[i]] += part->numbers[sums[i]];
+	whole->numbers[FACT_WORST_INTERRUPT] =
+		MAX(whole->numbers[FACT_WORST_INTERRUPT], part->numbers[FACT_WORST_INTERRUPT]);
 	array_for_each(note, &part->notes.lines)
 		notes_add(&whole->notes, "%s", *note);
 	facts_deinit(part);

@@ -11,10 +11,13 @@
 
 #define DEVICE "/dev/ksampler"
 /* Small hosts can afford large rings, which deep stacks need. */
-#define ALL_RINGS_BYTES	   (32 * MIB)
+#define SMALL_HOST_BYTES   (32 * MIB)
+#define LARGE_HOST_BYTES   (256 * MIB)
 #define LARGEST_RING_BYTES (8 * MIB)
 #define USUAL_RING_BYTES   (2 * MIB)
 #define MEMORY_PARTS	   32
+/* Below this, an idle CPU's samples cost less than a probe in the scheduler would. */
+#define LEAST_FREQUENCY_TO_PARK 90
 
 static struct error *explain_open(void)
 {
@@ -41,10 +44,10 @@ static uint32_t choose_ring_bytes(unsigned int cpus)
 {
 	uint64_t bytes = LARGEST_RING_BYTES;
 
-	while (bytes > USUAL_RING_BYTES && bytes * cpus > ALL_RINGS_BYTES)
+	while (bytes > USUAL_RING_BYTES && bytes * cpus > SMALL_HOST_BYTES)
 		bytes /= 2;
 	while (bytes > KSAMPLER_MIN_RING_BYTES &&
-	       bytes * cpus > system_memory_bytes() / MEMORY_PARTS)
+	       bytes * cpus > MIN(LARGE_HOST_BYTES, system_memory_bytes() / MEMORY_PARTS))
 		bytes /= 2;
 	return bytes;
 }
@@ -111,6 +114,16 @@ static struct error *check_request(const struct request *request)
 	return NULL;
 }
 
+/* What saves cost, and can be done without by an older module. */
+static uint32_t thrifty_flags(const struct request *request)
+{
+	bool parks = request_has_timer(request) && !request->on_tick &&
+		     (!request_takes_all(request) || request->frequency >= LEAST_FREQUENCY_TO_PARK);
+
+	return (parks ? KSAMPLER_SETUP_PARK : 0) |
+	       (request_max_overhead(request) < 100 ? KSAMPLER_SETUP_BUDGET : 0);
+}
+
 static struct error *configure(struct module_session *session, const struct request *request)
 {
 	struct ksampler_version version;
@@ -118,7 +131,9 @@ static struct error *configure(struct module_session *session, const struct requ
 		.size = sizeof(setup),
 		.flags = measure_flags[request->measure] |
 			 (request_takes_all(request) ? 0 : KSAMPLER_SETUP_TARGETS) |
-			 (request->frame_pointers ? KSAMPLER_SETUP_CHAIN : 0),
+			 (request->frame_pointers ? KSAMPLER_SETUP_CHAIN : 0) |
+			 (request->on_tick ? KSAMPLER_SETUP_TICK : 0),
+		.budget_ppm = (uint32_t)(request_max_overhead(request) * 10000),
 		.period_ns = request_period(request),
 		.ring_bytes = choose_ring_bytes(cpus_count(&request->cpus)),
 		.stack_bytes =
@@ -134,10 +149,16 @@ static struct error *configure(struct module_session *session, const struct requ
 				     version.abi, KSAMPLER_ABI_VERSION),
 			"load the installed one: " MODULE_RELOAD_COMMAND);
 	if (setup.flags & ~version.setup_flags)
-		return error_advise(error_create("the loaded module is too old to sample waits"),
-				    "load the installed one: " MODULE_RELOAD_COMMAND);
+		return error_advise(
+			error_create("the loaded module is too old to sample in this way"),
+			"load the installed one: " MODULE_RELOAD_COMMAND);
+	setup.flags |= thrifty_flags(request) & version.setup_flags;
 	if (ioctl(session->descriptor, KSAMPLER_SETUP, &setup))
-		return error_errno("the module refused the session");
+		return errno == EOPNOTSUPP && request->on_tick ?
+			       error_advise(
+				       error_create("the module cannot find this kernel's tick"),
+				       "leave out --tick") :
+			       error_errno("the module refused the session");
 	cpus_for_each(cpu, &request->cpus)
 		if (!error)
 			error = add_cpu(session, cpu, &setup);
@@ -209,8 +230,15 @@ struct source_counts module_session_counts(const struct module_session *session)
 	struct source_counts counts = { 0 };
 
 	array_for_each(ring, &session->rings) {
-		counts.lost += __atomic_load_n(&ring->status->lost, __ATOMIC_RELAXED);
-		counts.missed += __atomic_load_n(&ring->status->missed, __ATOMIC_RELAXED);
+		struct ksampler_status status =
+			*(const volatile struct ksampler_status *)ring->status;
+
+		counts.lost += status.lost;
+		counts.missed += status.missed;
+		counts.slowed += status.slowed;
+		counts.interrupts += status.interrupts;
+		counts.interrupt_time += status.interrupt_ns;
+		counts.worst_interrupt = MAX(counts.worst_interrupt, status.worst_interrupt_ns);
 	}
 	return counts;
 }

@@ -8,7 +8,8 @@
 #include "host/cpus.h"
 #include "host/event_spec.h"
 
-#define MAX_FREQUENCY 20000
+#define MAX_FREQUENCY	     20000
+#define DEFAULT_MAX_OVERHEAD 2
 /* With frame pointers, this much stack is copied to find the callers of leaves that have none. */
 #define CHAIN_STACK_BYTES 512
 
@@ -33,6 +34,8 @@ struct request {
 	unsigned int frequency;		/* 0 if there is a count */
 	uint64_t count;			/* of events for each sample, or 0 */
 	bool frame_pointers;
+	bool on_tick;	     /* then the frequency is the tick's */
+	double max_overhead; /* in percent; 0 for the default */
 	struct cpus cpus;
 	/* With no processes and no threads, every task is sampled. */
 	id_array processes;
@@ -60,12 +63,19 @@ static inline uint64_t request_period(const struct request *request)
 	return (SECOND + request->frequency / 2) / request->frequency;
 }
 
+static inline double request_max_overhead(const struct request *request)
+{
+	return request->max_overhead > 0 ? request->max_overhead : DEFAULT_MAX_OVERHEAD;
+}
+
 /* What a source has to account for. */
 struct source_counts {
 	uint64_t lost;
 	uint64_t missed;	  /* periods in which the timer could not fire */
 	uint64_t target_cpu_time; /* 0 if it is not known */
 	uint64_t events;	  /* the same */
+	uint64_t slowed;	  /* samples that were made heavier, to keep within the budget */
+	uint64_t interrupts, interrupt_time, worst_interrupt; /* 0 if they are not known */
 };
 
 #endif

@@ -48,6 +48,8 @@ static struct error *open_module(struct source *source, const struct request *re
 			  "loaded the ksampler module; sudo rmmod ksampler unloads it");
 	if (!error)
 		source_wake_on(source, source->module.descriptor);
+	else if (request->on_tick)
+		return error_context(error, "cannot use --tick, which needs the module");
 	else if (request->backend == BACKEND_MODULE)
 		return error_context(error, "cannot use --backend module");
 	else
@@ -133,6 +135,9 @@ struct error *source_create(const struct request *request, struct notes *notes,
 			  "this kernel has no high-resolution timers: samples fall on its tick, "
 			  "%.0f times a second at most, and may be biased",
 			  1 / clock_seconds(resolution));
+	if (request->on_tick)
+		notes_add(notes, "samples fall on the kernel's tick, so work that follows the tick "
+				 "or fits between two is misjudged, and idle time is not counted");
 	list_feeds(source);
 	*created = source;
 	return NULL;

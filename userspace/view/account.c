@@ -90,12 +90,6 @@ static void write_timer_samples(FILE *out, const char *indent, const struct fact
 	if (cpu_seconds > 0)
 		fprintf(out, ", of the %.2f s that the target used", cpu_seconds);
 	fputc('\n', out);
-	/* The library's samples are heavy because they come on the tick, which a note says. */
-	if (summary->weight > (double)summary->samples + 1 &&
-	    strcmp(facts_text(facts, FACT_BACKEND), "library") != 0)
-		fprintf(out,
-			LABEL "the rate was lowered to spare the host: they weigh as much as %s\n",
-			indent, "", text_count(summary->weight).text);
 	if (summary->idle_samples)
 		fprintf(out, LABEL "%s more (%.1f%% of the time sampled)%s\n", indent, "idle",
 			count_of(summary->idle_samples).text,
@@ -124,6 +118,31 @@ static void write_losses(FILE *out, const char *indent, const struct facts *fact
 			LABEL "%s times, changes to processes may have been missed and /proc was "
 			      "read again\n",
 			indent, "gaps", count_of(facts->numbers[FACT_GAPS]).text);
+}
+
+static void write_budget(FILE *out, const char *indent, const struct facts *facts)
+{
+	if (facts->numbers[FACT_SLOWED])
+		fprintf(out,
+			LABEL "%s samples came at a lower rate, and weigh more, to keep the "
+			      "interrupts within --max-overhead\n",
+			indent, "slowed", count_of(facts->numbers[FACT_SLOWED]).text);
+	if (facts->numbers[FACT_THINNED])
+		fprintf(out,
+			LABEL "%s were passed over, and others weigh more, to keep the recorder "
+			      "within --max-overhead\n",
+			indent, "thinned", count_of(facts->numbers[FACT_THINNED]).text);
+}
+
+static void write_interrupts(FILE *out, const char *indent, const uint64_t *numbers)
+{
+	if (numbers[FACT_INTERRUPTS])
+		fprintf(out, LABEL "%s, which took %.3f s: %.1f us each, and %.1f us at worst\n",
+			indent, "interrupts", count_of(numbers[FACT_INTERRUPTS]).text,
+			clock_seconds(numbers[FACT_INTERRUPT_TIME]),
+			(double)numbers[FACT_INTERRUPT_TIME] / (double)numbers[FACT_INTERRUPTS] /
+				MICROSECOND,
+			(double)numbers[FACT_WORST_INTERRUPT] / MICROSECOND);
 }
 
 static void write_truncation(FILE *out, const char *indent, const struct summary *summary)
@@ -157,10 +176,12 @@ void account_write_counts(FILE *out, const char *indent, const struct facts *fac
 	}
 	if (facts->traits & TRAIT_CUTS) {
 		write_losses(out, indent, facts, summary);
+		write_budget(out, indent, facts);
 		write_truncation(out, indent, summary);
 	}
 	if (!(facts->traits & TRAIT_RECORDER))
 		return;
+	write_interrupts(out, indent, numbers);
 	fprintf(out, LABEL "%.2f s of CPU", indent, "recorder",
 		clock_seconds(numbers[FACT_RECORDER_CPU_TIME]));
 	/* In a shorter recording, most of it was spent before the start. */
@@ -343,6 +364,8 @@ void account_begin_json(FILE *out, const struct facts *facts, const struct summa
 	write_json_integer(out, "idle_samples", summary->idle_samples);
 	write_json_integer(out, "lost", numbers[FACT_LOST]);
 	write_json_integer(out, "missed", numbers[FACT_MISSED]);
+	write_json_integer(out, "slowed", numbers[FACT_SLOWED]);
+	write_json_integer(out, "thinned", numbers[FACT_THINNED]);
 	write_json_integer(out, "gaps", numbers[FACT_GAPS]);
 	write_json_integer(out, "guessed", summary->guessed);
 	write_json_integer(out, "truncated", summary->truncated);
@@ -356,6 +379,11 @@ void account_begin_json(FILE *out, const struct facts *facts, const struct summa
 		write_json_seconds(out, "target_cpu_seconds", numbers[FACT_TARGET_CPU_TIME]);
 	else
 		fputs("  \"target_cpu_seconds\": null,\n", out);
+	write_json_integer(out, "interrupts", numbers[FACT_INTERRUPTS]);
+	write_json_seconds(out, "interrupt_seconds", numbers[FACT_INTERRUPT_TIME]);
+	write_json_integer(out, "mean_interrupt_ns",
+			   numbers[FACT_INTERRUPT_TIME] / MAX(numbers[FACT_INTERRUPTS], 1));
+	write_json_integer(out, "worst_interrupt_ns", numbers[FACT_WORST_INTERRUPT]);
 	write_json_seconds(out, "recorder_cpu_seconds", numbers[FACT_RECORDER_CPU_TIME]);
 	write_json_integer(out, "recorder_peak_bytes", numbers[FACT_RECORDER_MEMORY]);
 	write_json_cgroups(out, summary);

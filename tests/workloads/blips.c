@@ -1,0 +1,84 @@
+/*
+ * Loads that leave a CPU mostly idle.
+ *
+ *   blips task COUNT       runs for 50 us in every 10 ms, and prints the seconds spent in blip
+ *   blips softirq SECONDS  sleeps, while the keep-alive timers of its loopback sockets run
+ */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CONNECTIONS 3000
+
+static long long now_ns(void)
+{
+	struct timespec t;
+
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec * 1000000000LL + t.tv_nsec;
+}
+
+static __attribute__((noinline, noclone)) long long blip(void)
+{
+	long long start = now_ns(), end;
+
+	do
+		for (volatile int i = 0; i < 300; i++)
+			;
+	while ((end = now_ns()) < start + 50000);
+	return end - start;
+}
+
+static int task(int count)
+{
+	long long next = now_ns(), total = 0;
+
+	while (count--) {
+		next += 10000000;
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+				&(struct timespec){ next / 1000000000, next % 1000000000 }, NULL);
+		total += blip();
+	}
+	printf("seconds %f\n", total / 1e9);
+	return 0;
+}
+
+static int softirq(int seconds)
+{
+	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	int listener = socket(AF_INET, SOCK_STREAM, 0), one = 1;
+	socklen_t size = sizeof(address);
+
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 3 * CONNECTIONS, 3 * CONNECTIONS });
+	if (bind(listener, (struct sockaddr *)&address, size) || listen(listener, 1) ||
+	    getsockname(listener, (struct sockaddr *)&address, &size))
+		return perror("listen"), 1;
+	for (int i = 0; i < CONNECTIONS; i++) {
+		int client = socket(AF_INET, SOCK_STREAM, 0);
+
+		if (connect(client, (struct sockaddr *)&address, size) ||
+		    accept(listener, NULL, NULL) < 0 ||
+		    setsockopt(client, IPPROTO_TCP, TCP_KEEPIDLE, &one, sizeof(one)) ||
+		    setsockopt(client, IPPROTO_TCP, TCP_KEEPINTVL, &one, sizeof(one)) ||
+		    setsockopt(client, SOL_SOCKET, SO_KEEPALIVE, &one, sizeof(one)))
+			return perror("connect"), 1;
+		usleep(300);
+	}
+	sleep(seconds);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 3 && !strcmp(argv[1], "task"))
+		return task(atoi(argv[2]));
+	if (argc == 3 && !strcmp(argv[1], "softirq"))
+		return softirq(atoi(argv[2]));
+	fprintf(stderr, "usage: blips task COUNT | softirq SECONDS\n");
+	return 2;
+}

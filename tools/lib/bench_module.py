@@ -1,0 +1,112 @@
+"""The module's whole cost beside perf's, in guests whose clock counts instructions."""
+import json
+import re
+import sys
+from typing import Any, Callable
+
+from bench_common import KSAMPLER, ROOT, WORKLOADS, Row, facts_of, run
+
+FREQUENCY = 9999
+MILLIONS = "160"
+RECORD = (KSAMPLER, "record", "-q", "--backend", "module")
+PERF = ("perf", "record", "-q", "-N", "-B", "-o", "perf.data", "-e", "cpu-clock")
+BLIPS = str(WORKLOADS / "blips")
+
+
+def nanoseconds_of(*command: str) -> int:
+    return int(run(*command, MILLIONS).split()[-1])
+
+
+def weight_where(wanted: str, *options: str) -> int:
+    lines = run(KSAMPLER, "collapse", *options).splitlines()
+    return sum(int(line.split()[-1]) for line in lines if re.search(wanted, line))
+
+
+def count_instructions() -> dict[str, float]:
+    """With one CPU, all that the recorder does delays the work too."""
+    def each_sample(program: str, *before: str) -> float:
+        taken = nanoseconds_of(*before, "-F", str(FREQUENCY), "--", str(WORKLOADS / program))
+        return (taken - alone[program]) / (taken * FREQUENCY / 1e9)
+
+    def own(program: str, mode: str) -> float:
+        cost = each_sample(program, *RECORD, "--max-overhead", "100", "--call-graph", mode)
+        facts, deep = facts_of(), weight_where(r";main(;descend){23}[; ]")
+        if facts["lost"] or facts["slowed"] or deep < 0.99 * FREQUENCY * alone[program] * 1.25e-9:
+            sys.exit(f"bench: only {deep} samples have whole stacks: {facts}")
+        return cost
+
+    nanoseconds_of(str(WORKLOADS / "fixed"))
+    alone = {name: nanoseconds_of(str(WORKLOADS / name)) for name in ("fixed", "fixed-fp")}
+    return {"fp": own("fixed-fp", "fp"), "fp_handler": facts_of()["mean_interrupt_ns"],
+            "dwarf": own("fixed", "dwarf"), "dwarf_handler": facts_of()["mean_interrupt_ns"],
+            "perf": each_sample("fixed-fp", *PERF, "-g")}
+
+
+def count_interrupts() -> dict[str, list[float]]:
+    """Each CPU's timer interrupts in a second, beyond those that it has with no profiler."""
+    def rates(command: str, *before: str) -> list[float]:
+        script = f"sleep 1; grep LOC /proc/interrupts; {command}; grep LOC /proc/interrupts"
+        text = run("taskset", "-c", "0", *before, "sh", "-c", script)
+        first, last = (map(int, line.split()[1:3]) for line in text.splitlines())
+        return [(after - start) / 20 for start, after in zip(first, last)]
+
+    def extra(command: str, *before: str) -> list[float]:
+        return [rate - alone for rate, alone in zip(rates(command, *before), rates(command))]
+
+    return {"idle": extra("sleep 20", *RECORD, "-a", "-F", "999", "--"),
+            "target": extra(f"{BLIPS} task 2000 >/dev/null", *RECORD, "-F", "999", "--"),
+            "tick": extra("sleep 20", *RECORD, "-a", "--tick", "--"),
+            "perf": extra("sleep 20", *PERF, "-a", "-g", "-F", "999", "--")}
+
+
+def weigh_rare_work() -> dict[str, float]:
+    figures = {}
+    for name, options in ("target", ()), ("host", ("-a",)):
+        truth = float(run(*RECORD, *options, "-F", "999", BLIPS, "task", "40000").split()[1])
+        figures[name] = weight_where(";blip[; ]") / 999 / truth
+    run("busybox", "ip", "link", "set", "lo", "up")
+    for name, recorder, output in ("softirq", RECORD, "ksampler.data"), ("perf", PERF, "perf.data"):
+        run(*recorder, "-a", "-g", "-F", "999", "--", BLIPS, "softirq", "60")
+        figures[name] = weight_where("^swapper;.*do_softirq", output) / 999
+    figures["perf"] /= 1e9 // 999
+    return figures
+
+
+IN_GUEST: dict[str, Callable[[], object]] = {
+    job.__name__: job for job in (count_instructions, count_interrupts, weigh_rare_work)}
+
+
+def in_guest(job: Callable[[], object], cpus: int = 1) -> dict[str, Any]:
+    return dict(json.loads(run(str(ROOT / "tools/vm"), "--kernel", "6.1", "--icount", "--cpus",
+                               str(cpus), "--", sys.executable, "-B", __file__, job.__name__)))
+
+
+def ratio_row(name: str, own: float, peer: float, most: float) -> Row:
+    return Row(name, f"{own:,.0f} ({own / peer:.2f}x)", f"{peer:,.0f}", f"at most {most}x",
+               own <= most * peer)
+
+
+def measure_instructions() -> list[Row]:
+    found = in_guest(count_instructions)
+    return [ratio_row("for a sample, with frame pointers", found["fp"], found["perf"], 0.6),
+            Row("  in the module's handler", f"{found['fp_handler']:,}"),
+            ratio_row("for a sample, with whole CFI stacks", found["dwarf"], found["perf"], 1.0),
+            Row("  in the module's handler", f"{found['dwarf_handler']:,}")]
+
+
+def measure_parking() -> list[Row]:
+    rates, rare = in_guest(count_interrupts, 2), in_guest(weigh_rare_work)
+    peer = sum(rates["perf"]) / 2
+    return [
+        ratio_row("interrupts a second, on idle CPUs", sum(rates["idle"]) / 2, peer, 0.1),
+        ratio_row("  on a CPU without the target", rates["target"][1], peer, 0.1),
+        ratio_row("  with --tick", sum(rates["tick"]) / 2, peer, 0.1),
+        *(Row(f"50 us in 10 ms, as {what}", f"{rare[name]:.3f} of the truth", "", "within 10%",
+              abs(rare[name] - 1) <= 0.1)
+          for name, what in (("target", "the target"), ("host", "part of -a"))),
+        Row("softirqs on an idle CPU, in 60 s", f"{rare['softirq']:.2f} s", f"{rare['perf']:.2f} s",
+            "within 15%", abs(rare["softirq"] / rare["perf"] - 1) <= 0.15)]
+
+
+if __name__ == "__main__":
+    print(json.dumps(IN_GUEST[sys.argv[1]]()))

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "record/governor.h"
+
+#include "base/clock.h"
+
+#define TIMES_THE_INTERRUPTS 5
+/* The recorder is one thread, and past this it would fall behind and lose samples unevenly. */
+#define LARGEST_SHARE 0.8
+/* Reading the symbols of a large program comes all at once, and fewer samples would not help. */
+#define BURST	 (2.0 * SECOND)
+#define INTERVAL (200 * MILLISECOND)
+#define HEAVIEST 1024
+
+void governor_init(struct governor *governor, double max_overhead, unsigned int cpus)
+{
+	double share = TIMES_THE_INTERRUPTS * max_overhead / 100 * cpus;
+
+	*governor = (struct governor){ max_overhead < 100 ? MIN(share, LARGEST_SHARE) : 0, BURST,
+				       .weight = 1 };
+}
+
+void governor_look(struct governor *governor, uint64_t time, uint64_t cpu_time)
+{
+	double allowed = governor->share * (double)(time - governor->time);
+	double spent = (double)(cpu_time - governor->cpu_time);
+	bool is_first = !governor->time;
+
+	if (governor->share == 0 || time < governor->time + INTERVAL)
+		return;
+	governor->time = time;
+	governor->cpu_time = cpu_time;
+	if (is_first)
+		return;
+	governor->credit = MAX(MIN(governor->credit + allowed - spent, BURST), -BURST);
+	if (governor->credit < 0 && spent > allowed)
+		governor->weight = MIN(2 * governor->weight, HEAVIEST);
+	else if (governor->credit > 0 && 2 * spent < allowed && governor->weight > 1)
+		governor->weight /= 2;
+}
