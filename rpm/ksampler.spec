@@ -151,9 +151,9 @@ test "$(%{buildroot}%{_bindir}/ksampler --version)" = "ksampler %{version}"
 [ ! -e /lib/modules/%{kmod}/modules.builtin ] || /sbin/depmod -a %{kmod} || :
 [ "$1" != 0 ] || [ "$(uname -r)" != %{kmod} ] || /sbin/rmmod ksampler 2>/dev/null || :
 
+# dnf may take the owner of /lib/modules/RELEASE for the running kernel, and refuse to remove it.
 %files -n kmod-ksampler-%{kmod}
 %license LICENSE
-%dir /lib/modules/%{kmod}
 %dir /lib/modules/%{kmod}/extra
 /lib/modules/%{kmod}/extra/ksampler
 %else
