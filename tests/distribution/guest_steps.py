@@ -222,7 +222,8 @@ def test_the_prebuilt_module_needs_no_compiler_and_holds_no_kernel_back():
 def test_an_unsigned_module_is_refused_and_recording_goes_on():
     """It is the last step, since only a reboot undoes the setting."""
     manager("install", "--no-install-recommends" if KIND == "deb" else "-q", "ksampler")
-    shutil.copy(GUEST_MODULE, MODULES / RUNNING)
+    (MODULES / RUNNING / "extra").mkdir(exist_ok=True)
+    shutil.copy(GUEST_MODULE, MODULES / RUNNING / "extra")
     run("depmod")
     pathlib.Path("/sys/module/module/parameters/sig_enforce").write_text("1")
     assert "could not be loaded: Key was rejected" in assert_records("perf") and not is_loaded()
