@@ -41,6 +41,7 @@ static void capture_user(struct sample_draft *draft, const struct sample_options
 			 struct pt_regs *interrupted)
 {
 	struct ksampler_sample *sample = &draft->fixed;
+	struct checked_pages checked = { 0 };
 	unsigned long sp;
 
 	if (!registers_capture(sample, interrupted)) {
@@ -48,11 +49,11 @@ static void capture_user(struct sample_draft *draft, const struct sample_options
 		return;
 	}
 	sp = sample->registers[REGISTER_SP];
+	user_stack_plan(&draft->plan, sp, options->stack_bytes, &checked);
 	if (options->chain)
-		sample->chain_frames = user_stack_walk(draft->frames + sample->kernel_frames, sp,
-						       sample->registers[REGISTER_BP],
-						       sample->flags & KSAMPLER_SAMPLE_32BIT);
-	user_stack_plan(&draft->plan, sp, options->stack_bytes);
+		sample->chain_frames = user_stack_walk(
+			draft->frames + sample->kernel_frames, sp, sample->registers[REGISTER_BP],
+			sample->flags & KSAMPLER_SAMPLE_32BIT, &checked);
 	sample->extents = draft->plan.count;
 	if (draft->plan.cut)
 		sample->flags |= KSAMPLER_SAMPLE_STACK_CUT;
@@ -60,10 +61,17 @@ static void capture_user(struct sample_draft *draft, const struct sample_options
 
 static void capture_task(struct ksampler_sample *sample, struct pid_namespace *pid_namespace)
 {
+	unsigned int i;
+
 	/* The name is read with no lock. What follows its end is left out. */
-	memcpy(sample->name, current->comm, strnlen(current->comm, sizeof(sample->name) - 1));
+	for (i = 0; i < sizeof(sample->name) - 1 && (sample->name[i] = READ_ONCE(current->comm[i]));
+	     i++)
+		;
 	/* For a task that has been reaped, el7 would follow a pointer to its freed leader. */
-	if (pid_alive(current)) {
+	if (pid_alive(current) && !pid_namespace->level) {
+		sample->pid = current->tgid;
+		sample->tid = current->pid;
+	} else if (pid_alive(current)) {
 		sample->pid = task_tgid_nr_ns(current, pid_namespace);
 		sample->tid = task_pid_nr_ns(current, pid_namespace);
 	}

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/uaccess.h>
-
 #include "compat/memory.h"
 #include "compat/task.h"
 #include "user_memory.h"
@@ -60,18 +58,4 @@ unsigned long user_page_owner(unsigned long address)
 
 	pte = READ_ENTRY(pte_t, pte_offset_kernel(&pmd, address));
 	return owner_of(pte_flags(pte), pte_pfn(pte));
-}
-
-static bool check_page(unsigned long address, unsigned long *checked_page)
-{
-	if ((address & PAGE_MASK) != *checked_page && !user_page_owner(address))
-		return false;
-	*checked_page = address & PAGE_MASK;
-	return true;
-}
-
-bool user_memory_read(void *to, unsigned long address, size_t bytes, unsigned long *checked_page)
-{
-	return check_page(address, checked_page) && check_page(address + bytes - 1, checked_page) &&
-	       !copy_from_user_nmi(to, (const void __user *)address, bytes);
 }

@@ -4,13 +4,13 @@
 
 #include "compat/task.h"
 #include "compat/user_window.h"
-#include "user_memory.h"
 #include "user_stack.h"
 
 /* How far above sp a top may lie. It bounds the pages looked up for one sample. */
 #define MAX_SPAN (8UL << 20)
 /* How much to copy of a stack whose top is not known, such as a coroutine's. */
 #define MAX_BLIND_BYTES (32UL << 10)
+#define FRAME_BYTES	(2 * sizeof(u64))
 
 struct top {
 	unsigned long address;
@@ -25,9 +25,10 @@ static bool is_above(unsigned long top, unsigned long sp)
 /* C libraries put a thread's control block, which begins with its own address, atop its stack. */
 static bool is_control_block(unsigned long address)
 {
-	unsigned long self, checked_page = NO_PAGE;
+	struct checked_pages checked = { 0 };
+	unsigned long self;
 
-	return user_memory_read(&self, address, sizeof(self), &checked_page) && self == address;
+	return user_memory_read(&self, address, sizeof(self), &checked) && self == address;
 }
 
 /* A main thread's control block is in ordinary memory, unless it was forked from a thread. */
@@ -71,7 +72,8 @@ static bool plan_add(struct stack_plan *plan, unsigned long address, u32 bytes)
 	return true;
 }
 
-void user_stack_plan(struct stack_plan *plan, unsigned long sp, u32 max_bytes)
+void user_stack_plan(struct stack_plan *plan, unsigned long sp, u32 max_bytes,
+		     struct checked_pages *checked)
 {
 	unsigned long address = round_down(sp, 8), end;
 	struct top top;
@@ -88,7 +90,7 @@ void user_stack_plan(struct stack_plan *plan, unsigned long sp, u32 max_bytes)
 		unsigned long next = min(end, (address & PAGE_MASK) + PAGE_SIZE);
 		u32 bytes = min_t(u32, next - address, max_bytes - plan->bytes);
 
-		if (user_page_owner(address)) {
+		if (user_page_is_ordinary(checked, address)) {
 			if (!plan_add(plan, address, bytes))
 				break;
 			address += bytes;
@@ -120,54 +122,58 @@ void user_stack_copy(const struct stack_plan *plan, void *to)
 }
 
 /*
- * A copy for each frame would cost more than all the rest of a sample. This follows a real copy
- * from the same page, which has shown that the page and this interrupt allow one. *sp is within it.
+ * A copy for each frame would cost more than all the rest of a sample. So after a real copy, which
+ * shows that the page and this interrupt allow one, the page's other frames are read directly.
  */
-static u32 walk_within_page(u64 *chain, u32 count, unsigned long *sp, unsigned long *bp,
-			    unsigned long page)
+static u64 *walk_within_page(u64 *next, const u64 *full, unsigned long *sp, unsigned long *bp)
 {
-	unsigned long last = page + PAGE_SIZE - 2 * sizeof(u64), lowest = *sp, frame = *bp;
+	unsigned long lowest = *sp, frame = *bp, page = (lowest - 1) & PAGE_MASK;
+	/* Frames don't overlap, so a bound on the bytes is one on their number. */
+	unsigned long last =
+		min(page + PAGE_SIZE, lowest + (full - next) * FRAME_BYTES) - FRAME_BYTES;
 
+	OPTIMIZER_HIDE_VAR(page);
 	user_window_open();
-	while (count < KSAMPLER_MAX_CHAIN_FRAMES && frame >= lowest && frame <= last &&
-	       IS_ALIGNED(frame, sizeof(u64))) {
-		u64 __user *words = (u64 __user *)frame;
+	while (frame >= lowest) {
+		/* Even if the check is mispredicted, this cannot lead out of the page. */
+		u64 __user *words = (u64 __user *)(page | (frame & ~PAGE_MASK));
 		u64 caller, address;
 
+		if (frame > last || !IS_ALIGNED(frame, sizeof(u64)))
+			break;
 		user_window_read(caller, words, fault);
 		user_window_read(address, words + 1, fault);
-		chain[count++] = address;
-		lowest = frame + 2 * sizeof(u64);
+		*next++ = address;
+		lowest = frame + FRAME_BYTES;
 		frame = caller;
 	}
 fault:
 	user_window_close();
 	*sp = lowest;
 	*bp = frame;
-	return count;
+	return next;
 }
 
 u32 user_stack_walk(u64 chain[KSAMPLER_MAX_CHAIN_FRAMES], unsigned long sp, unsigned long bp,
-		    bool is_32bit)
+		    bool is_32bit, struct checked_pages *checked)
 {
 	size_t word = is_32bit ? sizeof(u32) : sizeof(u64);
-	unsigned long checked_page = NO_PAGE;
-	u32 count = 0;
+	u64 *next = chain, *full = chain + KSAMPLER_MAX_CHAIN_FRAMES;
 
 	/* Frames must ascend, which ends loops, and most walks where bp is not a frame pointer. */
-	while (count < KSAMPLER_MAX_CHAIN_FRAMES && bp >= sp && IS_ALIGNED(bp, word)) {
+	while (next < full && bp >= sp && IS_ALIGNED(bp, word)) {
 		union {
 			u64 wide[2];
 			u32 narrow[2];
 		} frame;
 
-		if (!user_memory_read(&frame, bp, 2 * word, &checked_page))
+		if (!user_memory_read(&frame, bp, 2 * word, checked))
 			break;
-		chain[count++] = is_32bit ? frame.narrow[1] : frame.wide[1];
+		*next++ = is_32bit ? frame.narrow[1] : frame.wide[1];
 		sp = bp + 2 * word;
 		bp = is_32bit ? frame.narrow[0] : frame.wide[0];
 		if (!is_32bit)
-			count = walk_within_page(chain, count, &sp, &bp, checked_page);
+			next = walk_within_page(next, full, &sp, &bp);
 	}
-	return count;
+	return next - chain;
 }

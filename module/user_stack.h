@@ -9,6 +9,7 @@
 #include <linux/types.h>
 
 #include "uapi/ksampler.h"
+#include "user_memory.h"
 
 struct stack_plan {
 	u32 count;
@@ -18,13 +19,14 @@ struct stack_plan {
 };
 
 /* Finds the readable runs between sp and the stack's top, of at most max_bytes in all. */
-void user_stack_plan(struct stack_plan *plan, unsigned long sp, u32 max_bytes);
+void user_stack_plan(struct stack_plan *plan, unsigned long sp, u32 max_bytes,
+		     struct checked_pages *checked);
 
 /* Writes the plan's extents and then their bytes, as a sample holds them. */
 void user_stack_copy(const struct stack_plan *plan, void *to);
 
 /* Follows frame pointers from bp. Returns how many return addresses went into chain. */
 u32 user_stack_walk(u64 chain[KSAMPLER_MAX_CHAIN_FRAMES], unsigned long sp, unsigned long bp,
-		    bool is_32bit);
+		    bool is_32bit, struct checked_pages *checked);
 
 #endif

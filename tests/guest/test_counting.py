@@ -91,7 +91,7 @@ def test_tracepoints_leave_the_hosts_mounts_alone(folder, nobody):
     with mounted(folder / "tracing", "tracefs" if "tracefs" in FILESYSTEMS else "debugfs"):
         found = values("-e", "sched:sched_switch,cs,sched:sched_process_ex*", CHORES, "naps", 50)
         assert found["sched:sched_switch"] == approx(found["cs"], abs=2) and found["cs"] >= 25
-        assert found["sched:sched_process_exit"] == 1 and "sched:sched_process_exec" in found
+        assert found["sched:sched_process_exec"] == 1 and "sched:sched_process_exit" in found
         assert "sched:sched_switch" in table("-e", "sched:sched_swich", "true", status=2)
         entry = listed("sched:sched_switch")["sched:sched_switch"]
         assert entry["available"] and entry["tried"]

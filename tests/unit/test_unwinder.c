@@ -88,7 +88,7 @@ static const struct site *find(void *context, uint64_t address)
 	static struct site site;
 	uint64_t function = address / 0x1000;
 
-	site = (struct site){ rule_of(function), function, function == MAIN };
+	site = (struct site){ rule_of(function), function, function == MAIN, function != VM };
 	return function && function < FUNCTIONS ? &site : NULL;
 }
 
@@ -260,7 +260,104 @@ static void any_garbage_ends_within_the_limit(void **state)
 	array_deinit(&result.frames);
 }
 
-RUN_TESTS(TEST(offsets_restore_a_frame_pointer_that_a_callee_used),
+#define THREAD_WORDS 400
+
+/* A thread that calls and returns at random. Its stack grows down from the end of the words. */
+struct made_thread {
+	uint64_t words[THREAD_WORDS];
+	size_t depth;
+	struct {
+		uint64_t function, sp, bp; /* the last two count words */
+	} frames[THREAD_WORDS / 3];
+};
+
+static void call_one(struct made_thread *thread, bool has_frame_pointers)
+{
+	static const uint64_t functions[] = { FRAMED, MAIN, LEAF, PUSHES, PUSHES, JIT, PLT };
+	uint64_t function = functions[random_below(!random_below(20)  ? COUNT_OF(functions) :
+						   has_frame_pointers ? 2 :
+									5)];
+	uint64_t sp = thread->frames[thread->depth].sp, bp = thread->frames[thread->depth].bp;
+
+	thread->words[--sp] = IN(thread->frames[thread->depth].function);
+	if (function != LEAF && function != PLT) {
+		thread->words[--sp] = AT(bp);
+		bp = function == PUSHES ? random_below(2) : sp;
+		sp--;
+	}
+	thread->frames[++thread->depth] = (__typeof__(*thread->frames)){ function, sp, bp };
+}
+
+/* Returns the share of all frames that the trail spared. */
+static double compare_with_trail(bool has_chains)
+{
+	struct made_thread thread = { .frames = { { ROOT, THREAD_WORDS, THREAD_WORDS } } };
+	struct unwinding plain = { .cut = CUT_NONE }, along = plain;
+	struct trail trail = { .is_chain = false };
+	id_array path = { 0 };
+	size_t all = 0, spared = 0;
+
+	for (int round = 0; round < 50000; round++) {
+		uint64_t chain[THREAD_WORDS], sp, *spoiled, kept;
+		struct stack_extent extent;
+		struct user_state user;
+
+		thread.depth -=
+			random_below(1 + (random_below(30) ? MIN(thread.depth, 4) : thread.depth));
+		for (uint64_t calls = 1 + random_below(5); calls-- && thread.depth < 100;)
+			call_one(&thread, has_chains);
+		sp = thread.frames[thread.depth].sp;
+		spoiled = &thread.words[sp + random_below(THREAD_WORDS - sp)];
+		kept = *spoiled;
+		if (!random_below(8))
+			*spoiled = random_below(2) ? IN(1 + random_below(FUNCTIONS)) :
+						     AT(random_below(THREAD_WORDS));
+
+		extent = (struct stack_extent){ AT(sp), 8 * (THREAD_WORDS - sp - !random_below(50)),
+						(uint8_t *)&thread.words[sp] };
+		user = state_at(IN(thread.frames[thread.depth].function),
+				AT(thread.frames[thread.depth].bp), NULL, 0);
+		user.registers.values[REGISTER_SP] = AT(sp);
+		user.extents = &extent;
+		user = has_chains ? with_chain(user, chain, 0) : user;
+		for (uint64_t bp = thread.frames[thread.depth].bp;
+		     has_chains && bp >= sp && bp < THREAD_WORDS - 1;
+		     bp = (thread.words[bp] - STACK) / 8) {
+			chain[user.chain_length++] = thread.words[bp + 1];
+			sp = bp + 2;
+		}
+		user.chain_is_cut = !random_below(50);
+
+		unwind(&user, find, NULL, &plain);
+		unwind_along(&trail, &user, find, NULL, &along);
+		path.count = along.kept;
+		for (size_t i = along.frames.count; i-- > 0;)
+			array_push(&path, along.frames.items[i]);
+		assert_int_equal(along.cut, plain.cut);
+		assert_int_equal(along.guessed, plain.guessed);
+		assert_int_equal(path.count, plain.frames.count);
+		for (size_t i = 0; i < path.count; i++)
+			assert_int_equal(path.items[i], plain.frames.items[path.count - 1 - i]);
+		all += MIN(path.count, THREAD_WORDS);
+		spared += along.kept;
+		*spoiled = kept;
+	}
+	array_deinit(&plain.frames);
+	array_deinit(&along.frames);
+	array_deinit(&along.walked);
+	array_deinit(&trail.steps);
+	array_deinit(&path);
+	return (double)spared / (double)all;
+}
+
+static void a_trail_spares_work_and_changes_no_result(void **state)
+{
+	assert_true(compare_with_trail(false) > 0.1);
+	assert_true(compare_with_trail(true) > 0.1);
+}
+
+RUN_TESTS(TEST(a_trail_spares_work_and_changes_no_result),
+	  TEST(offsets_restore_a_frame_pointer_that_a_callee_used),
 	  TEST(a_runtime_walks_its_own_frames),
 	  TEST(a_saved_register_is_not_taken_for_a_return_address),
 	  TEST(a_call_that_ends_a_function_belongs_to_it),

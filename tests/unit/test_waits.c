@@ -7,9 +7,6 @@
 #include "thinning.h"
 #include "unit.h"
 
-#define assert_near(value, truth, share) \
-	assert_true(fabs((double)(value) / (double)(truth)-1) < (share))
-
 /* Many threads end waits of three lengths, a million times a second. */
 static void thinning_keeps_totals_and_its_rate(void **unused)
 {

@@ -3,6 +3,7 @@
 #ifndef KSAMPLER_UNIT_UNIT_H
 #define KSAMPLER_UNIT_UNIT_H
 
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -20,6 +21,9 @@ static inline uint64_t random_below(uint64_t limit)
 	value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
 	return (value ^ value >> 31) % limit;
 }
+
+#define assert_near(value, truth, share) \
+	assert_true(fabs((double)(value) / (double)(truth)-1) < (share))
 
 #define TEST cmocka_unit_test
 #define RUN_TESTS(...)                                                           \

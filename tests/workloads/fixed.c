@@ -1,13 +1,14 @@
 /*
  * A fixed amount of work, 31 user frames deep, for measuring what a profiler adds to it.
  *
- *   fixed MILLIONS
+ *   fixed steady|varied MILLIONS
  *
  * It does a quarter as much first, so that the profiler is warm. Then it prints when the work began
- * and how long it took, in nanoseconds. The innermost four functions change from turn to turn.
+ * and how long it took, in nanoseconds. With "varied", the innermost calls keep changing.
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #define KEEP __attribute__((noinline, noclone))
@@ -16,6 +17,7 @@
 #define TURN	     20000
 
 static volatile unsigned int sink;
+static long varies;
 
 static long long now_ns(void)
 {
@@ -56,19 +58,20 @@ static KEEP void descend(int frames, long turns)
 		descend(frames - 1, turns);
 	else
 		for (long turn = 0; turn < turns; turn++)
-			(turn & 1 ? left : right)(turn >> 1, 2);
+			(turn & varies & 1 ? left : right)((turn & varies) >> 1, 2);
 	sink = locals[0];
 }
 
 int main(int argc, char **argv)
 {
-	long turns = argc == 2 ? atol(argv[1]) * 1000000 / TURN : 0;
+	long turns = argc == 3 ? atol(argv[2]) * 1000000 / TURN : 0;
 	long long start;
 
 	if (turns <= 0) {
-		fprintf(stderr, "usage: fixed MILLIONS\n");
+		fprintf(stderr, "usage: fixed steady|varied MILLIONS\n");
 		return 2;
 	}
+	varies = strcmp(argv[1], "varied") ? 0 : 7;
 	descend(OUTER_FRAMES, turns / 4);
 	start = now_ns();
 	descend(OUTER_FRAMES, turns);

@@ -1,4 +1,5 @@
 """The module's whole cost beside perf's, in guests whose clock counts instructions."""
+import functools
 import json
 import re
 import sys
@@ -7,12 +8,13 @@ from typing import Any, Callable
 from bench_common import KSAMPLER, ROOT, WORKLOADS, Row, facts_of, run
 
 FREQUENCY = 9999
-MILLIONS = "160"
+MILLIONS = "300"
 RECORD = (KSAMPLER, "record", "-q", "--backend", "module")
 PERF = ("perf", "record", "-q", "-N", "-B", "-o", "perf.data", "-e", "cpu-clock")
 BLIPS = str(WORKLOADS / "blips")
 
 
+@functools.cache
 def nanoseconds_of(*command: str) -> int:
     return int(run(*command, MILLIONS).split()[-1])
 
@@ -24,22 +26,23 @@ def weight_where(wanted: str, *options: str) -> int:
 
 def count_instructions() -> dict[str, float]:
     """With one CPU, all that the recorder does delays the work too."""
-    def each_sample(program: str, *before: str) -> float:
-        taken = nanoseconds_of(*before, "-F", str(FREQUENCY), "--", str(WORKLOADS / program))
-        return (taken - alone[program]) / (taken * FREQUENCY / 1e9)
+    def each_sample(program: str, shape: str, *before: str) -> float:
+        job = (str(WORKLOADS / program), shape)
+        alone, taken = nanoseconds_of(*job), nanoseconds_of(*before, "-F", str(FREQUENCY), *job)
+        samples = taken * FREQUENCY / 1e9
+        if KSAMPLER in before:
+            facts, whole = facts_of(), weight_where(r";main(;descend){23}[; ]")
+            if whole < 0.99 * 1.25 * samples or facts["weight"] != facts["samples"]:
+                sys.exit(f"bench: of {1.25 * samples:.0f} samples, {whole} are whole: {facts}")
+        return (taken - alone) / samples
 
-    def own(program: str, mode: str) -> float:
-        cost = each_sample(program, *RECORD, "--max-overhead", "100", "--call-graph", mode)
-        facts, deep = facts_of(), weight_where(r";main(;descend){23}[; ]")
-        if facts["lost"] or facts["slowed"] or deep < 0.99 * FREQUENCY * alone[program] * 1.25e-9:
-            sys.exit(f"bench: only {deep} samples have whole stacks: {facts}")
-        return cost
-
-    nanoseconds_of(str(WORKLOADS / "fixed"))
-    alone = {name: nanoseconds_of(str(WORKLOADS / name)) for name in ("fixed", "fixed-fp")}
-    return {"fp": own("fixed-fp", "fp"), "fp_handler": facts_of()["mean_interrupt_ns"],
-            "dwarf": own("fixed", "dwarf"), "dwarf_handler": facts_of()["mean_interrupt_ns"],
-            "perf": each_sample("fixed-fp", *PERF, "-g")}
+    figures = {"perf": each_sample("fixed-fp", "steady", *PERF, "-g")}
+    for mode, program in ("fp", "fixed-fp"), ("dwarf", "fixed"):
+        for shape in "varied", "steady":
+            figures[f"{mode} {shape}"] = each_sample(program, shape, *RECORD, "--max-overhead",
+                                                     "100", "--call-graph", mode)
+        figures[f"{mode} handler"] = facts_of()["mean_interrupt_ns"]
+    return figures
 
 
 def count_interrupts() -> dict[str, list[float]]:
@@ -88,10 +91,10 @@ def ratio_row(name: str, own: float, peer: float, most: float) -> Row:
 
 def measure_instructions() -> list[Row]:
     found = in_guest(count_instructions)
-    return [ratio_row("for a sample, with frame pointers", found["fp"], found["perf"], 0.6),
-            Row("  in the module's handler", f"{found['fp_handler']:,}"),
-            ratio_row("for a sample, with whole CFI stacks", found["dwarf"], found["perf"], 1.0),
-            Row("  in the module's handler", f"{found['dwarf_handler']:,}")]
+    return [row for mode, most in (("fp", 0.6), ("dwarf", 1.0)) for row in (
+        ratio_row(f"for a sample, --call-graph {mode}", found[f"{mode} steady"], found["perf"], most),
+        Row("  in the module's handler", f"{found[f'{mode} handler']:,}"),
+        Row("  if the innermost calls keep changing", f"{found[f'{mode} varied']:,.0f}"))]
 
 
 def measure_parking() -> list[Row]:

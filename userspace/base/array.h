@@ -63,12 +63,21 @@ static inline void bytes_append(byte_array *array, const void *bytes, size_t cou
 	array->count += count;
 }
 
-/* Unsigned LEB128. */
+#define VARINT_MAX_BYTES 10
+
+/* Unsigned LEB128. Returns its end. */
+static inline uint8_t *varint_put(uint8_t *to, uint64_t value)
+{
+	for (; __builtin_expect(value >= 0x80, 0); value >>= 7)
+		*to++ = value | 0x80;
+	*to = value;
+	return to + 1;
+}
+
 static inline void bytes_append_varint(byte_array *array, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
-		array_push(array, value | 0x80);
-	array_push(array, value);
+	array_reserve(array, VARINT_MAX_BYTES);
+	array->count = varint_put(array->items + array->count, value) - array->items;
 }
 
 /* How many of the items, sorted by a uint64_t that is their first member, have it <= key. */

@@ -6,7 +6,7 @@
 
 #define SIGNATURE   "KSAMPLER"
 #define CHUNK_MARK  "\x89KSC"
-#define COMPRESSION 3
+#define COMPRESSION 1
 
 struct file_header {
 	char signature[8];

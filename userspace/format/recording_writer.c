@@ -166,26 +166,31 @@ static void sample_row(const struct recording_writer *writer, uint32_t id, uint6
 }
 
 /* Column by column, which puts like values together for the compressor. */
-static void put_table(const struct recording_writer *writer, byte_array *batch,
-		      enum section section, size_t columns, row_function *fill, uint32_t *next,
-		      uint32_t end)
+static inline void put_table(const struct recording_writer *writer, byte_array *batch,
+			     enum section section, size_t columns, row_function *fill,
+			     uint32_t *next, uint32_t end)
 {
-	byte_array body = { 0 }, values[MAX_COLUMNS] = { { 0 } };
+	size_t room = (size_t)(end - *next) * VARINT_MAX_BYTES;
+	AUTO_FREE uint8_t *values = memory_resize(NULL, columns, room + 1);
+	uint8_t *ends[MAX_COLUMNS];
 	uint64_t row[MAX_COLUMNS];
+	byte_array body = { 0 };
 
 	bytes_append_varint(&body, *next);
 	bytes_append_varint(&body, end - *next);
-	for (; *next < end; ++*next) {
-		fill(writer, *next, row);
+	for (size_t i = 0; i < columns; i++)
+		ends[i] = values + i * room;
+	for (uint32_t id = *next; id < end; id++) {
+		fill(writer, id, row);
 		for (size_t i = 0; i < columns; i++)
-			bytes_append_varint(&values[i], row[i]);
+			ends[i] = varint_put(ends[i], row[i]);
 	}
 	for (size_t i = 0; i < columns; i++) {
-		bytes_append_varint(&body, values[i].count);
-		bytes_append(&body, values[i].items, values[i].count);
-		array_deinit(&values[i]);
+		bytes_append_varint(&body, ends[i] - (values + i * room));
+		bytes_append(&body, values + i * room, ends[i] - (values + i * room));
 	}
 	put_section(batch, section, &body);
+	*next = end;
 }
 
 bool recording_writer_flush(struct recording_writer *writer)

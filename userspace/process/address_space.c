@@ -5,6 +5,8 @@
 
 #define DELETED " (deleted)"
 
+static uint64_t last_stamp;
+
 static void release(struct mapped_file *file)
 {
 	if (!--file->references)
@@ -16,11 +18,13 @@ void address_space_clear(struct address_space *space)
 	array_for_each(mapping, &space->mappings)
 		release(mapping->file);
 	array_deinit(&space->mappings);
+	space->stamp = 0;
 }
 
 void address_space_copy(struct address_space *to, const struct address_space *from)
 {
 	address_space_clear(to);
+	to->stamp = from->stamp;
 	array_reserve(&to->mappings, from->mappings.count);
 	array_for_each(mapping, &from->mappings) {
 		mapping->file->references++;
@@ -48,6 +52,7 @@ void address_space_map(struct address_space *space, const struct mapping_report 
 
 	if (report->start >= report->end)
 		return;
+	space->stamp = ++last_stamp;
 	array_reserve(&space->mappings, 2);
 	items = space->mappings.items;
 

@@ -43,6 +43,7 @@ struct mapping_report {
 
 struct address_space {
 	ARRAY(struct mapping) mappings; /* ascending, and disjoint */
+	uint64_t stamp;			/* two spaces with the same one have the same mappings */
 };
 
 void address_space_clear(struct address_space *space);

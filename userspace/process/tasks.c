@@ -10,7 +10,7 @@ void tasks_init(struct tasks *tasks)
 	table_init(&tasks->processes, sizeof(struct process), sizeof(uint32_t));
 	table_init(&tasks->threads, sizeof(struct task), sizeof(uint32_t));
 	tasks->epoch = 1;
-	tasks->last_serial = 0;
+	tasks->last_serial = tasks->changes = 0;
 	tasks->is_past = false;
 }
 
@@ -27,8 +27,10 @@ static struct process *process_of(struct tasks *tasks, uint32_t pid)
 	struct process *process =
 		table_row(&tasks->processes, table_intern(&tasks->processes, &pid));
 
-	if (!process->serial)
+	if (!process->serial) {
 		process->serial = ++tasks->last_serial;
+		tasks->changes++;
+	}
 	process->is_past = tasks->is_past;
 	return process;
 }
@@ -122,6 +124,7 @@ void tasks_fork(struct tasks *tasks, uint32_t parent_pid, uint32_t parent_tid, u
 	const struct process *parent;
 	struct process *child;
 
+	tasks->changes++;
 	thread.tid = tid;
 	thread.pid = pid;
 	thread.gone_at = 0;
@@ -145,6 +148,7 @@ void tasks_exec(struct tasks *tasks, uint32_t pid)
 {
 	struct process *process = process_of(tasks, pid);
 
+	tasks->changes++;
 	address_space_clear(&process->space);
 	process->epoch = tasks->epoch;
 	process->serial = ++tasks->last_serial;
@@ -154,6 +158,7 @@ void tasks_rename(struct tasks *tasks, uint32_t pid, uint32_t tid, const char *n
 {
 	struct task *thread = thread_of(tasks, pid, tid);
 
+	tasks->changes++;
 	set_name(thread->name, name);
 	thread->epoch = tasks->epoch;
 	thread->gone_at = 0;
@@ -174,6 +179,7 @@ void tasks_map(struct tasks *tasks, uint32_t pid, const struct mapping_report *r
 void tasks_doubt(struct tasks *tasks)
 {
 	tasks->epoch++;
+	tasks->changes++;
 }
 
 struct sweep {
@@ -210,6 +216,7 @@ static bool keep_process(void *row, void *context)
 
 void tasks_sweep(struct tasks *tasks, uint64_t handled_until)
 {
+	tasks->changes++;
 	table_retain(&tasks->threads, keep_thread, &(struct sweep){ tasks, handled_until });
 	table_retain(&tasks->processes, keep_process, NULL);
 }

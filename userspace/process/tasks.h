@@ -41,7 +41,9 @@ struct tasks {
 	struct table threads;
 	uint32_t epoch;
 	uint64_t last_serial;
-	bool is_past; /* they come from a file, so /proc is never read */
+	uint64_t
+		changes; /* while it stays the same, so do all names, and the places of processes */
+	bool is_past;	 /* they come from a file, so /proc is never read */
 };
 
 void tasks_init(struct tasks *tasks);

@@ -66,13 +66,17 @@ void summary_forget(struct summary *summary)
 {
 	blame_settle(&summary->blame);
 	table_clear(&summary->cgroups);
+	summary->last_cgroup = 0;
 }
 
 static void count_cgroup(struct summary *summary, const struct thread *thread)
 {
-	struct cgroup_count *count =
-		table_row(&summary->cgroups, table_intern(&summary->cgroups, &thread->cgroup));
+	struct cgroup_count *count = table_row(&summary->cgroups, summary->last_cgroup);
 
+	if (!summary->last_cgroup || count->cgroup != thread->cgroup) {
+		summary->last_cgroup = table_intern(&summary->cgroups, &thread->cgroup);
+		count = table_row(&summary->cgroups, summary->last_cgroup);
+	}
 	count->container = thread->container;
 	count->unit = thread->unit;
 	count->samples++;

@@ -25,6 +25,7 @@ struct summary {
 	uint64_t idle_samples;
 	double idle_weight;
 	struct blame blame;
+	uint32_t last_cgroup; /* the row that was counted last */
 	struct table cgroups; /* since the profile last forgot its ids */
 };
 

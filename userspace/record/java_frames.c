@@ -248,6 +248,11 @@ static struct jvm *jvm_in(const struct java_frames *frames, uint32_t id)
 	return ((struct java_process *)table_row(&frames->processes, id))->jvm;
 }
 
+bool java_frames_has_jvm(const struct java_frames *frames, uint32_t pid)
+{
+	return jvm_in(frames, table_find(&frames->processes, &pid));
+}
+
 struct runtime *java_frames_runtime(struct java_frames *frames, uint64_t address)
 {
 	if (frames->evidence == JAVA_ONLY_ADDRESSES)

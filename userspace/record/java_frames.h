@@ -48,6 +48,8 @@ bool java_frames_is_library(const struct mapping *mapping);
 /* Returns NULL unless the address is in the code cache of a JVM that can be read. */
 struct runtime *java_frames_runtime(struct java_frames *frames, uint64_t address);
 
+bool java_frames_has_jvm(const struct java_frames *frames, uint32_t pid);
+
 /* Returns the thread's Java name, until the next call, or else short_name. sp is 0 if unknown. */
 const char *java_frames_thread_name(struct java_frames *frames, const struct viewpoint *viewpoint,
 				    const char *short_name, uint64_t sp);

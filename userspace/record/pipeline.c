@@ -23,6 +23,7 @@ void pipeline_init(struct pipeline *pipeline, struct profile *profile, struct sa
 	user_sites_init(&pipeline->user, profile);
 	kernel_sites_init(&pipeline->kernel, profile);
 	origins_init(&pipeline->origins, profile);
+	recent_threads_init(&pipeline->recent);
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
@@ -33,7 +34,8 @@ void pipeline_deinit(struct pipeline *pipeline)
 	origins_deinit(&pipeline->origins);
 	array_deinit(&pipeline->unwinding.frames);
 	array_deinit(&pipeline->kernel_frames);
-	array_deinit(&pipeline->last_path);
+	array_deinit(&pipeline->unwinding.walked);
+	recent_threads_deinit(&pipeline->recent);
 }
 
 bool pipeline_is_full(const struct pipeline *pipeline, unsigned int cpus)
@@ -50,7 +52,7 @@ bool pipeline_is_full(const struct pipeline *pipeline, unsigned int cpus)
 void pipeline_forget(struct pipeline *pipeline)
 {
 	profile_forget_ids(pipeline->profile);
-	pipeline->last_path.count = 0;
+	recent_threads_forget(&pipeline->recent);
 	user_sites_forget(&pipeline->user);
 	kernel_sites_forget(&pipeline->kernel);
 	origins_forget(&pipeline->origins);
@@ -108,19 +110,24 @@ static uint32_t intern_thread(struct pipeline *pipeline, const struct event *eve
 }
 
 static void unwind_user_side(struct pipeline *pipeline, const struct event *event,
-			     struct process *process, unsigned int roles)
+			     struct process *process, struct recent_thread *recent,
+			     unsigned int roles)
 {
 	const struct sample_event *sample = &event->sample;
-	struct user_state state = sample->user;
-	uint64_t ip = state.registers.values[REGISTER_IP];
+	const struct user_state *state = &sample->user;
+	uint64_t ip = state->registers.values[REGISTER_IP];
+	struct user_state distrusted;
 
 	if (sample->user_side == USER_UNCHECKED && sample->kernel_frame_count) {
 		/* Workers that the kernel starts within a process have registers of zeroes. */
 		if (roles & ROLE_NO_USER_SIDE || !ip)
 			return;
 		if (pipeline->has_partial_registers &&
-		    (roles & ROLE_STALE_SP || !pipeline->kernel.symbols.symbols.count))
-			state.registers.known = REGISTER_BIT(REGISTER_IP);
+		    (roles & ROLE_STALE_SP || !pipeline->kernel.symbols.symbols.count)) {
+			distrusted = *state;
+			distrusted.registers.known = REGISTER_BIT(REGISTER_IP);
+			state = &distrusted;
+		}
 	}
 	if (!process) {
 		pipeline->unwinding.cut = CUT_NO_MAPPING;
@@ -128,9 +135,10 @@ static void unwind_user_side(struct pipeline *pipeline, const struct event *even
 	}
 	if (!address_space_find(&process->space, ip))
 		tasks_reread_mappings(process, event->tid);
+	recent_thread_follow_space(recent, process);
 	user_sites_enter(&pipeline->user, process, event->tid, event->time);
-	pipeline->user.java.evidence = state.has_chain ? JAVA_FRAME_POINTERS : JAVA_STACK_COPY;
-	unwind(&state, user_sites_find, &pipeline->user, &pipeline->unwinding);
+	pipeline->user.java.evidence = state->has_chain ? JAVA_FRAME_POINTERS : JAVA_STACK_COPY;
+	unwind_along(&recent->trail, state, user_sites_find, &pipeline->user, &pipeline->unwinding);
 }
 
 static bool is_awaited(const struct pipeline *pipeline, const struct event *event)
@@ -145,36 +153,52 @@ static uint32_t push_frames(struct profile *profile, uint32_t stack, const id_ar
 	return stack;
 }
 
-/* A deep stack shares most of its frames with the last, and looking each up misses the cache. */
-static uint32_t push_user_frames(struct pipeline *pipeline, const id_array *leaf_first)
+static bool is_as_before(const struct pipeline *pipeline, const struct event *event,
+			 const struct recent_thread *recent)
 {
-	uint32_t stack = 0;
+	const char *name = event->sample.thread_name;
 
-	for (size_t depth = 0; depth < leaf_first->count; depth++) {
-		uint32_t frame = leaf_first->items[leaf_first->count - 1 - depth];
+	return event->time < recent->good_until &&
+	       recent->task_changes == pipeline->tasks.changes &&
+	       recent->space_stamp == recent->process->space.stamp &&
+	       (name ? *name && !strcmp(name, recent->name) : !*recent->name);
+}
 
-		if (depth == pipeline->last_path.count ||
-		    pipeline->last_path.items[depth].frame != frame) {
-			pipeline->last_path.count = depth;
-			array_push(&pipeline->last_path,
-				   (struct path_step){ frame, profile_push_frame(pipeline->profile,
-										 stack, frame) });
-		}
-		stack = pipeline->last_path.items[depth].stack;
-	}
-	return stack;
+/* A Java thread's name may change with no event. */
+static void remember_thread(struct pipeline *pipeline, const struct event *event,
+			    struct process *process, uint64_t good_until,
+			    struct recent_thread *recent)
+{
+	const char *name = event->sample.thread_name ? event->sample.thread_name : "";
+
+	recent->good_until = 0;
+	if (!process || strlen(name) >= sizeof(recent->name) ||
+	    java_frames_has_jvm(&pipeline->user.java, event->pid))
+		return;
+	recent_thread_follow_space(recent, process);
+	recent->good_until = good_until;
+	recent->task_changes = pipeline->tasks.changes;
+	recent->process = process;
+	memcpy(recent->name, name, strlen(name) + 1);
 }
 
 bool pipeline_make_sample(struct pipeline *pipeline, const struct event *event, struct sample *made)
 {
 	const struct sample_event *from = &event->sample;
 	struct unwinding *user = &pipeline->unwinding;
+	struct recent_thread *recent =
+		recent_threads_find(&pipeline->recent, event->pid, event->tid);
+	bool is_known = is_as_before(pipeline, event, recent);
 	struct process *process =
-		event->pid ? tasks_process(&pipeline->tasks, event->pid, event->tid) : NULL;
+		is_known   ? recent->process :
+		event->pid ? tasks_process(&pipeline->tasks, event->pid, event->tid) :
+			     NULL;
 	struct sample sample = { .weight = (double)from->weight,
 				 .cpu = from->cpu,
 				 .wait = from->wait.kind };
-	struct known_origin origin = origins_find(&pipeline->origins, process, event->time);
+	struct known_origin origin = is_known ?
+					     (struct known_origin){ .is_wanted = true } :
+					     origins_find(&pipeline->origins, process, event->time);
 	unsigned int roles;
 	bool idle_task;
 
@@ -185,11 +209,11 @@ bool pipeline_make_sample(struct pipeline *pipeline, const struct event *event, 
 	pipeline->kernel_frames.count = 0;
 	roles = kernel_sites_name(&pipeline->kernel, from->kernel_frames, from->kernel_frame_count,
 				  event->time, &pipeline->kernel_frames);
-	user->frames.count = 0;
+	user->frames.count = user->kept = 0;
 	user->guessed = false;
 	user->cut = from->user_side == USER_LOST ? CUT_NO_REGISTERS : CUT_NONE;
 	if (from->user_side == USER_PRESENT || from->user_side == USER_UNCHECKED)
-		unwind_user_side(pipeline, event, process, roles);
+		unwind_user_side(pipeline, event, process, recent, roles);
 	/* An [unknown] frame keeps the user side from passing for the caller of what is left. */
 	if (from->kernel_is_cut || roles & ROLE_CUT) {
 		user->cut = CUT_KERNEL;
@@ -205,9 +229,15 @@ bool pipeline_make_sample(struct pipeline *pipeline, const struct event *event, 
 		sample.flags |= SAMPLE_GUESSED;
 	sample.time = MAX(event->time, pipeline->start_time) - pipeline->start_time;
 	sample.cut = user->cut;
-	sample.thread = intern_thread(pipeline, event, process, &origin, idle_task);
-	sample.stack = push_frames(pipeline->profile, push_user_frames(pipeline, &user->frames),
-				   &pipeline->kernel_frames);
+	if (!is_known) {
+		recent->thread = intern_thread(pipeline, event, process, &origin, idle_task);
+		remember_thread(pipeline, event, process, origin.good_until, recent);
+	}
+	sample.thread = recent->thread;
+	sample.stack = push_frames(
+		pipeline->profile,
+		recent_thread_stack(recent, pipeline->profile, user->kept, &user->frames),
+		&pipeline->kernel_frames);
 	*made = sample;
 	return true;
 }

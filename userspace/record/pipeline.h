@@ -6,13 +6,9 @@
 #include "process/tasks.h"
 #include "record/kernel_sites.h"
 #include "record/origins.h"
+#include "record/recent_threads.h"
 #include "record/user_sites.h"
 #include "source/event.h"
-
-struct path_step {
-	uint32_t frame;
-	uint32_t stack; /* that ends in it */
-};
 
 struct pipeline {
 	struct profile *profile;
@@ -26,7 +22,7 @@ struct pipeline {
 	struct origins origins;
 	struct unwinding unwinding;
 	id_array kernel_frames;
-	ARRAY(struct path_step) last_path; /* of user frames, from the root */
+	struct recent_threads recent;
 	bool is_timed; /* else no sample is idle: an event counts wherever it happens */
 	bool sees_all_pids;
 	bool has_partial_registers;

@@ -11,6 +11,15 @@ struct known_site {
 	struct site site;
 };
 
+/* In front of the table, by address, which spares finding the mapping and the file. */
+#define SHORTCUT_BITS 13
+
+struct shortcut {
+	uint64_t address;
+	uint64_t space_stamp;
+	struct site site;
+};
+
 void user_sites_init(struct user_sites *sites, struct profile *profile)
 {
 	*sites = (struct user_sites){ .profile = profile };
@@ -25,6 +34,8 @@ void user_sites_forget(struct user_sites *sites)
 	for (uint32_t id = 1; id < sites->sites.count; id++)
 		rule_deinit(&((struct known_site *)table_row(&sites->sites, id))->site.rule);
 	table_clear(&sites->sites);
+	free(sites->shortcuts);
+	sites->shortcuts = NULL;
 	binaries_trim(&sites->binaries);
 	java_frames_forget(&sites->java);
 }
@@ -43,6 +54,8 @@ void user_sites_enter(struct user_sites *sites, const struct process *process, u
 {
 	sites->viewpoint = (struct viewpoint){ process, tid, time };
 	sites->last_mapping = NULL;
+	if (!sites->shortcuts)
+		sites->shortcuts = memory_zeroed(1 << SHORTCUT_BITS, sizeof(struct shortcut));
 	java_frames_enter(&sites->java, &sites->viewpoint);
 }
 
@@ -120,7 +133,7 @@ static struct site describe(struct user_sites *sites, uint32_t id, const struct 
 	struct frame frame = { .offset = offset,
 			       .function = offset,
 			       .object = intern_object(sites, binary) };
-	struct site site = { .rule.kind = RULE_NO_FILE };
+	struct site site = { .rule.kind = RULE_NO_FILE, .lasts = contents };
 
 	if (contents)
 		describe_from_tables(sites->profile, contents, &site, &frame);
@@ -155,9 +168,9 @@ static const struct site *find_generated(struct user_sites *sites, const struct 
 	return site;
 }
 
-const struct site *user_sites_find(void *context, uint64_t address)
+static __attribute__((noinline)) const struct site *
+find_by_file(struct user_sites *sites, uint64_t address, struct shortcut *shortcut)
 {
-	struct user_sites *sites = context;
 	const struct viewpoint *viewpoint = &sites->viewpoint;
 	const struct mapping *mapping = sites->last_mapping;
 	struct known_site key, *known;
@@ -178,5 +191,21 @@ const struct site *user_sites_find(void *context, uint64_t address)
 	known = table_row(&sites->sites, id);
 	if (id == count)
 		known->site = describe(sites, key.binary, mapping, key.offset);
+	if (known->site.lasts)
+		*shortcut =
+			(struct shortcut){ address, viewpoint->process->space.stamp, known->site };
 	return &known->site;
+}
+
+const struct site *user_sites_find(void *context, uint64_t address)
+{
+	struct user_sites *sites = context;
+	uint64_t stamp = sites->viewpoint.process->space.stamp;
+	struct shortcut *shortcut =
+		&sites->shortcuts[(address ^ stamp << 24) * UINT64_C(0x9e3779b97f4a7c15) >>
+				  (64 - SHORTCUT_BITS)];
+
+	if (shortcut->address == address && shortcut->space_stamp == stamp && stamp)
+		return &shortcut->site;
+	return find_by_file(sites, address, shortcut);
 }

@@ -69,30 +69,32 @@ static void deliver(struct feed *feed, struct event_handler handler)
 	struct module_ring *ring = (struct module_ring *)feed;
 	const struct ksampler_sample *from = (const struct ksampler_sample *)next_record(ring);
 	struct cursor cursor = cursor_over(from, from->record.size);
-	struct event event = {
-		.kind = EVENT_SAMPLE, .time = from->time, .pid = from->pid, .tid = from->tid
-	};
-	struct sample_event *sample = &event.sample;
 	struct stack_extent extents[KSAMPLER_MAX_EXTENTS];
 	char name[sizeof(from->name) + 1] = "";
+	/* Every member is set, since zeroing it first would double the cost. */
+	struct event event;
+	struct sample_event *sample = &event.sample;
 
+	event.kind = EVENT_SAMPLE;
+	event.time = from->time;
+	event.pid = from->pid;
+	event.tid = from->tid;
 	sample->cpu = ring->cpu;
 	sample->weight = from->weight;
 	sample->thread_name = memcpy(name, from->name, sizeof(from->name));
 	sample->idleness = from->flags & KSAMPLER_SAMPLE_IDLE ? IDLE : NOT_IDLE;
-	if (from->record.fixed_size >= sizeof(*from) && from->wait.left)
-		sample->wait = module_read_wait(&from->wait);
+	sample->wait = from->record.fixed_size >= sizeof(*from) && from->wait.left ?
+			       module_read_wait(&from->wait) :
+			       (struct wait_report){ 0 };
 	cursor_take(&cursor, from->record.fixed_size, 1);
 	sample->kernel_frames = cursor_take(&cursor, from->kernel_frames, sizeof(uint64_t));
 	sample->kernel_frame_count = from->kernel_frames;
 	sample->kernel_is_cut = from->flags & KSAMPLER_SAMPLE_KERNEL_CUT;
-	if (from->known_registers) {
-		sample->user_side = USER_PRESENT;
-		sample->user.has_chain = ring->has_chains;
-		read_user_side(from, &cursor, &sample->user, extents);
-	} else if (from->flags & KSAMPLER_SAMPLE_USER_LOST) {
-		sample->user_side = USER_LOST;
-	}
+	sample->user_side = from->known_registers		    ? USER_PRESENT :
+			    from->flags & KSAMPLER_SAMPLE_USER_LOST ? USER_LOST :
+								      USER_NONE;
+	sample->user.has_chain = ring->has_chains;
+	read_user_side(from, &cursor, &sample->user, extents);
 
 	if (!cursor.failed)
 		handler.handle(handler.context, &event);

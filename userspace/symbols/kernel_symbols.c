@@ -83,6 +83,23 @@ static int compare_symbols(const void *left, const void *right)
 					    COMPARE(one->name, other->name);
 }
 
+/* The core's come first and in order, and modules lie above them. */
+static void sort_symbols(struct kernel_symbols *table)
+{
+	struct kernel_symbol *symbols = table->symbols.items;
+	size_t count = table->symbols.count, settled = 0, lowest;
+
+	while (settled + 1 < count &&
+	       compare_symbols(&symbols[settled], &symbols[settled + 1]) <= 0)
+		settled++;
+	for (size_t i = lowest = settled; i < count; i++)
+		lowest = compare_symbols(&symbols[i], &symbols[lowest]) < 0 ? i : lowest;
+	while (settled && compare_symbols(&symbols[settled - 1], &symbols[lowest]) > 0)
+		settled--;
+	if (count)
+		qsort(symbols + settled, count - settled, sizeof(*symbols), compare_symbols);
+}
+
 /* Since Linux 6.4 a module's size includes data that lies elsewhere, with others' code between. */
 static void end_modules_with_their_code(struct kernel_symbols *table)
 {
@@ -103,7 +120,7 @@ bool kernel_symbols_read_lines(struct kernel_symbols *table, FILE *kallsyms, siz
 		read_symbol(table, line, &part);
 	if (!count)
 		return false;
-	array_sort(&table->symbols, compare_symbols);
+	sort_symbols(table);
 	end_modules_with_their_code(table);
 	return true;
 }

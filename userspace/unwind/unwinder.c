@@ -15,7 +15,11 @@ struct walk {
 	bool tracks_all; /* else only ip, sp and bp, which nearly every frame makes do with */
 	bool is_return_address; /* then the instruction of interest is the call before it */
 	bool passed_outermost;
-	bool left_the_copy; /* through a signal frame, as from a signal stack */
+	bool left_the_copy;  /* through a signal frame, as from a signal stack */
+	struct trail *trail; /* or NULL */
+	struct trail_search search;
+	struct trail_step reached; /* how the walk came to the frame that it is at */
+	bool leaves_trail;
 };
 
 /* Every step returns whether the walk goes on, and leaves the cause if it doesn't. */
@@ -49,6 +53,20 @@ static bool was_popped(const struct walk *walk, uint64_t address)
 	return !walk->is_return_address && walk->registers.values[REGISTER_SP] - address - 1 < 128;
 }
 
+/* Both words must lie in the frame, as the trail then needs no check of their addresses. */
+static void note_words(struct walk *walk, const struct rule *rule, uint64_t cfa)
+{
+	const uint64_t *values = walk->registers.values;
+	struct trail_step *step = &walk->reached;
+
+	step->word_address = cfa + INT64_C(8) * (rule->saved[0] ? rule->saved[0] : -1);
+	step->word = values[rule->saved[0] ? REGISTER_BP : REGISTER_IP];
+	step->can_be_checked = rule->kind == RULE_OFFSETS &&
+			       REGISTER_BIT(rule->base) & CORE_REGISTERS && rule->saved[0] <= 0 &&
+			       step->word_address >= values[REGISTER_SP] &&
+			       step->word_address < cfa;
+}
+
 static bool step_by_offsets(struct walk *walk, const struct rule *rule)
 {
 	static const uint8_t preserved[] = PRESERVED_LIST;
@@ -75,6 +93,7 @@ static bool step_by_offsets(struct walk *walk, const struct rule *rule)
 		else
 			registers->known &= ~REGISTER_BIT(preserved[i]);
 	}
+	note_words(walk, rule, cfa);
 	registers->values[REGISTER_SP] = cfa;
 	return true;
 }
@@ -222,6 +241,12 @@ static const struct site *visit(struct walk *walk, uint64_t ip)
 	walk->result->last_address = ip - walk->is_return_address;
 	walk->result->last_sp = walk->registers.values[REGISTER_SP];
 	walk->passed_outermost |= site->is_outermost;
+	if (walk->trail) {
+		walk->reached.ip = ip;
+		walk->reached.can_be_joined &= site->lasts && site->rule.kind != RULE_GUESS;
+		walk->reached.is_under_outermost = site->is_outermost;
+		array_push(&walk->result->walked, walk->reached);
+	}
 	return site;
 }
 
@@ -240,14 +265,36 @@ static bool joins_chain(const struct walk *walk, const struct rule *rule)
 	       walk->registers.values[REGISTER_BP] == walk->state->registers.values[REGISTER_BP];
 }
 
+/* The trail's innermost kept step is the frame that the walk is at. */
+static void join_trail(struct walk *walk, size_t kept, enum cut cut)
+{
+	struct trail_step *step = &walk->trail->steps.items[kept - 1];
+
+	step->word_address = walk->reached.word_address;
+	step->word = walk->reached.word;
+	step->can_be_checked = walk->reached.can_be_checked;
+	walk->passed_outermost |= step->is_under_outermost;
+	walk->result->kept = kept;
+	walk->leaves_trail = true;
+	stop(walk, cut);
+}
+
 /* Past a function with no frame pointer a chain skips callers, or is garbage; so it ends there. */
 static void follow_chain(struct walk *walk, const struct site *site)
 {
 	const struct user_state *state = walk->state;
+	struct trail *trail = walk->trail;
+	size_t kept = trail ? trail_match_chain(trail, state) : 0, i;
 
 	walk->is_return_address = true;
-	for (size_t i = 0; i < state->chain_length && keeps_frame_pointer(&site->rule); i++) {
+	for (i = 0; i < state->chain_length && keeps_frame_pointer(&site->rule); i++) {
 		walk->result->guessed |= site->rule.kind == RULE_GUESS;
+		walk->reached =
+			(struct trail_step){ .can_be_joined = true, .can_be_checked = true };
+		if (kept && i == state->chain_length - trail->chain_unused - kept) {
+			join_trail(walk, kept, trail->chain_cut);
+			return;
+		}
 		site = visit(walk, state->chain[i]);
 		if (!site) {
 			stop(walk, CUT_NO_FRAME_POINTER);
@@ -260,6 +307,31 @@ static void follow_chain(struct walk *walk, const struct site *site)
 		stop(walk, state->chain_is_cut && keeps_frame_pointer(&site->rule) ?
 				   CUT_TOO_DEEP :
 				   CUT_NO_FRAME_POINTER);
+	if (trail && !state->chain_is_cut) {
+		trail->chain_cut = walk->result->cut;
+		trail->chain_unused = state->chain_length - i;
+		walk->leaves_trail = true;
+	}
+}
+
+/* Returns whether the rest of the stack is the trail's. */
+static bool meets_trail(struct walk *walk)
+{
+	const uint64_t *values = walk->registers.values;
+	struct trail_step *step = &walk->reached;
+	size_t kept;
+
+	step->sp = values[REGISTER_SP];
+	step->bp = values[REGISTER_BP];
+	step->can_be_joined = walk->is_return_address && !walk->state->has_chain &&
+			      (walk->registers.known & CORE_REGISTERS) == CORE_REGISTERS;
+	kept = step->can_be_joined ?
+		       trail_match(&walk->search, values[REGISTER_IP], step->sp, step->bp) :
+		       0;
+	if (!kept || walk->result->frames.count + kept > UNWIND_MAX_FRAMES)
+		return false;
+	join_trail(walk, kept, CUT_NONE);
+	return true;
 }
 
 static void run(struct walk *walk)
@@ -271,10 +343,15 @@ static void run(struct walk *walk)
 	walk->is_return_address = false;
 	walk->passed_outermost = false;
 	walk->left_the_copy = false;
-	result->frames.count = 0;
+	walk->leaves_trail = false;
+	walk->reached.can_be_checked = false;
+	if (walk->trail)
+		walk->search = trail_begin(walk->trail, walk->state);
+	result->frames.count = result->walked.count = result->kept = 0;
 	result->guessed = false;
 
-	while ((site = visit(walk, walk->registers.values[REGISTER_IP]))) {
+	while (!(walk->trail && meets_trail(walk)) &&
+	       (site = visit(walk, walk->registers.values[REGISTER_IP]))) {
 		if (!registers_know(&walk->registers, REGISTER_SP)) {
 			stop(walk, CUT_NO_REGISTERS);
 			break;
@@ -283,8 +360,11 @@ static void run(struct walk *walk)
 			follow_chain(walk, site);
 			break;
 		}
-		if (!step(walk, &site->rule))
+		walk->reached.can_be_checked = false;
+		if (!step(walk, &site->rule)) {
+			walk->leaves_trail = site->rule.kind == RULE_ROOT;
 			break;
+		}
 		walk->is_return_address = !site->rule.is_signal_frame;
 		/* The ABI's other way to mark a root. */
 		if (!walk->registers.values[REGISTER_IP] && !result->guessed) {
@@ -297,14 +377,36 @@ static void run(struct walk *walk)
 		result->cut = CUT_NONE;
 }
 
-void unwind(const struct user_state *state, site_finder *find, void *context,
-	    struct unwinding *result)
+void unwind_along(struct trail *trail, const struct user_state *state, site_finder *find,
+		  void *context, struct unwinding *result)
 {
-	struct walk walk = { .state = state, .find = find, .context = context, .result = result };
+	struct walk walk;
 
+	walk.state = state;
+	walk.find = find;
+	walk.context = context;
+	walk.result = result;
+	walk.trail = trail;
+	walk.tracks_all = false;
+	walk.reached = (struct trail_step){ 0 };
+	if (trail && trail->is_chain != state->has_chain)
+		trail->steps.count = 0;
 	run(&walk);
 	if (result->cut == CUT_NO_REGISTERS) {
 		walk.tracks_all = true;
 		run(&walk);
 	}
+	if (!trail)
+		return;
+	trail->is_chain = state->has_chain;
+	if (walk.leaves_trail)
+		trail_extend(trail, result->kept, &result->walked);
+	else
+		trail->steps.count = 0;
+}
+
+void unwind(const struct user_state *state, site_finder *find, void *context,
+	    struct unwinding *result)
+{
+	unwind_along(NULL, state, find, context, result);
 }

@@ -7,6 +7,7 @@
 #include "profile/sample.h"
 #include "unwind/rule.h"
 #include "unwind/runtime.h"
+#include "unwind/trail.h"
 
 /* What is known of one instruction. */
 struct site {
@@ -14,21 +15,28 @@ struct site {
 	uint32_t frame; /* passed through to the result */
 	/* main, or a thread's first function: root enough, if the C library cannot be unwound. */
 	bool is_outermost;
+	bool lasts; /* for as long as its mapping does */
 };
 
 /* Returns NULL for an address in no executable mapping. The site need last until the next call. */
 typedef const struct site *site_finder(void *context, uint64_t address);
 
 struct unwinding {
-	id_array frames; /* leaf first */
+	id_array frames;    /* leaf first */
+	size_t kept;	    /* the trail's steps that are the rest of the stack */
+	trail_steps walked; /* only with a trail */
 	enum cut cut;
 	bool guessed;
-	uint64_t last_address; /* of the outermost frame */
+	uint64_t last_address; /* of the outermost of the frames */
 	uint64_t last_sp;
 };
 
 /* Replaces what result held. It stops rather than go on from a frame that it cannot trust. */
 void unwind(const struct user_state *state, site_finder *find, void *context,
 	    struct unwinding *result);
+
+/* The same, with less work for a thread whose last stack left this trail. It leaves the new one. */
+void unwind_along(struct trail *trail, const struct user_state *state, site_finder *find,
+		  void *context, struct unwinding *result);
 
 #endif
