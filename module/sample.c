@@ -61,12 +61,8 @@ static void capture_user(struct sample_draft *draft, const struct sample_options
 
 static void capture_task(struct ksampler_sample *sample, struct pid_namespace *pid_namespace)
 {
-	unsigned int i;
-
 	/* The name is read with no lock. What follows its end is left out. */
-	for (i = 0; i < sizeof(sample->name) - 1 && (sample->name[i] = READ_ONCE(current->comm[i]));
-	     i++)
-		;
+	memcpy(sample->name, current->comm, strnlen(current->comm, sizeof(sample->name) - 1));
 	/* For a task that has been reaped, el7 would follow a pointer to its freed leader. */
 	if (pid_alive(current) && !pid_namespace->level) {
 		sample->pid = current->tgid;
@@ -104,7 +100,8 @@ static void write_to_ring(struct ring *ring, struct sample_draft *draft)
 	if (!to)
 		return;
 	memcpy(to, sample, sizeof(*sample));
-	memcpy(to + sizeof(*sample), draft->frames, frame_bytes);
+	if (frame_bytes)
+		memcpy(to + sizeof(*sample), draft->frames, frame_bytes);
 	if (sample->extents)
 		user_stack_copy(&draft->plan, to + sizeof(*sample) + frame_bytes);
 	ring_commit(ring);

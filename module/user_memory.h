@@ -7,27 +7,32 @@
 #ifndef KSAMPLER_USER_MEMORY_H
 #define KSAMPLER_USER_MEMORY_H
 
+#include <linux/mm.h>
 #include <linux/uaccess.h>
+
+/* What spares one interrupt from looking anything up twice. It starts zeroed. */
+struct checked_pages {
+	unsigned long start, bytes; /* a run of pages that have an owner */
+	unsigned long table_start;  /* the first address that the table is for */
+	pte_t *table;		    /* the last one that was reached */
+};
 
 /*
  * Returns 0 unless the page at address is present, private, anonymous, ordinary RAM. For such a
  * page it returns a token, which is the same for pages that one mapping faulted in.
  */
-unsigned long user_page_owner(unsigned long address);
-
-/* A run of such pages, which spares one interrupt from looking them up twice. It starts empty. */
-struct checked_pages {
-	unsigned long start, bytes;
-};
+unsigned long user_page_owner(struct checked_pages *checked, unsigned long address);
 
 static inline bool user_page_is_ordinary(struct checked_pages *checked, unsigned long address)
 {
 	if (address - checked->start < checked->bytes)
 		return true;
-	if (!user_page_owner(address))
+	if (!user_page_owner(checked, address))
 		return false;
-	if ((address & PAGE_MASK) != checked->start + checked->bytes)
-		*checked = (struct checked_pages){ address & PAGE_MASK };
+	if ((address & PAGE_MASK) != checked->start + checked->bytes) {
+		checked->start = address & PAGE_MASK;
+		checked->bytes = 0;
+	}
 	checked->bytes += PAGE_SIZE;
 	return true;
 }

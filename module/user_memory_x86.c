@@ -12,7 +12,7 @@
  * holds until interrupts are back on, since unmapping waits for this CPU. Some hypervisors flush
  * without waiting: the copy then fails, or reads whatever the process has just mapped there.
  */
-static unsigned long owner_of(unsigned long flags, unsigned long pfn)
+static __always_inline unsigned long owner_of(unsigned long flags, unsigned long pfn)
 {
 	struct page *page;
 
@@ -25,17 +25,25 @@ static unsigned long owner_of(unsigned long flags, unsigned long pfn)
 	return (unsigned long)READ_ONCE(page->mapping);
 }
 
+static unsigned long owner_in_table(const struct checked_pages *checked, unsigned long address)
+{
+	pte_t pte = READ_ENTRY(pte_t, checked->table + pte_index(address));
+
+	return owner_of(pte_flags(pte), pte_pfn(pte));
+}
+
 /* Each entry is read once, and the next level is found from that copy. */
-unsigned long user_page_owner(unsigned long address)
+unsigned long user_page_owner(struct checked_pages *checked, unsigned long address)
 {
 	pgd_t pgd;
 	p4d_t p4d;
 	pud_t pud;
 	pmd_t pmd;
-	pte_t pte;
 
 	if (address >= TASK_SIZE_MAX)
 		return 0;
+	if (checked->table && (address & PMD_MASK) == checked->table_start)
+		return owner_in_table(checked, address);
 	pgd = READ_ENTRY(pgd_t, pgd_offset(current->mm, address));
 	if (!pgd_present(pgd))
 		return 0;
@@ -56,6 +64,7 @@ unsigned long user_page_owner(unsigned long address)
 	if (pmd_flags(pmd) & _PAGE_PSE)
 		return owner_of(pmd_flags(pmd), pmd_pfn(pmd));
 
-	pte = READ_ENTRY(pte_t, pte_offset_kernel(&pmd, address));
-	return owner_of(pte_flags(pte), pte_pfn(pte));
+	checked->table_start = address & PMD_MASK;
+	checked->table = pte_offset_kernel(&pmd, checked->table_start);
+	return owner_in_table(checked, address);
 }

@@ -23,24 +23,24 @@ static bool is_above(unsigned long top, unsigned long sp)
 }
 
 /* C libraries put a thread's control block, which begins with its own address, atop its stack. */
-static bool is_control_block(unsigned long address)
+static bool is_control_block(unsigned long address, struct checked_pages *checked)
 {
-	struct checked_pages checked = { 0 };
 	unsigned long self;
 
-	return user_memory_read(&self, address, sizeof(self), &checked) && self == address;
+	return user_memory_read(&self, address, sizeof(self), checked) && self == address;
 }
 
 /* A main thread's control block is in ordinary memory, unless it was forked from a thread. */
-static bool is_own_stack(unsigned long sp, unsigned long thread_top)
+static bool is_own_stack(unsigned long sp, unsigned long thread_top, struct checked_pages *checked)
 {
-	unsigned long owner = user_page_owner(sp);
+	unsigned long owner = user_page_owner(checked, sp);
 
 	/* The page at sp is absent while the stack's growth is being faulted in. */
-	return current->pid != current->tgid && (!owner || owner == user_page_owner(thread_top));
+	return current->pid != current->tgid &&
+	       (!owner || owner == user_page_owner(checked, thread_top));
 }
 
-static struct top find_top(unsigned long sp)
+static struct top find_top(unsigned long sp, struct checked_pages *checked)
 {
 	unsigned long main_top = current->mm->start_stack + sizeof(long);
 	unsigned long signal_top = current->sas_ss_sp + current->sas_ss_size;
@@ -51,8 +51,8 @@ static struct top find_top(unsigned long sp)
 		return (struct top){ main_top, true };
 	if (sp >= current->sas_ss_sp && is_above(signal_top, sp))
 		return (struct top){ signal_top, true };
-	if (is_above(thread_top, sp) && is_control_block(thread_top))
-		return (struct top){ thread_top, is_own_stack(sp, thread_top) };
+	if (is_above(thread_top, sp) && is_control_block(thread_top, checked))
+		return (struct top){ thread_top, is_own_stack(sp, thread_top, checked) };
 	return (struct top){ 0, false };
 }
 
@@ -84,7 +84,7 @@ void user_stack_plan(struct stack_plan *plan, unsigned long sp, u32 max_bytes,
 	if (sp >= TASK_SIZE_MAX || !max_bytes)
 		return;
 
-	top = find_top(sp);
+	top = find_top(sp, checked);
 	end = top.address ? round_up(top.address, 8) : address + MAX_BLIND_BYTES;
 	while (address < end && plan->bytes < max_bytes) {
 		unsigned long next = min(end, (address & PAGE_MASK) + PAGE_SIZE);
@@ -115,7 +115,8 @@ void user_stack_copy(const struct stack_plan *plan, void *to)
 		u32 left = copy_from_user_nmi(bytes, from, extent.stored);
 
 		extent.readable = extent.stored - left;
-		memset(bytes + extent.readable, 0, left);
+		if (left)
+			memset(bytes + extent.readable, 0, left);
 		extents[i] = extent;
 		bytes += extent.stored;
 	}

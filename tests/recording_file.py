@@ -12,6 +12,7 @@ Frame = collections.namedtuple("Frame", "path build_id kind name function offset
                                "inlined ticket")
 Sample = collections.namedtuple("Sample", "time thread stack cpu weight flags cut wait",
                                 defaults=[0])
+MOST_COLUMNS = 8
 
 
 class Cursor:
@@ -44,8 +45,10 @@ class Cursor:
         return [take(self) for _ in iter(self.__bool__, False)]
 
     def rows(self):
+        """Each has zeroes for the columns that are left out."""
         self.number(), self.number()
-        return zip(*(column.all(Cursor.number) for column in self.all(Cursor.part)))
+        columns = (column.all(Cursor.number) for column in self.all(Cursor.part))
+        return ((*row, *[0] * (MOST_COLUMNS - len(row))) for row in zip(*columns))
 
 
 class Recording:
@@ -90,7 +93,7 @@ class Recording:
         if kind == OBJECTS:
             return text[row[0]], text[row[1]], row[2]
         if kind == THREADS:
-            return row[:2] + tuple(text[string] for string in row[2:])
+            return row[:2] + tuple(text[string] for string in row[2:7])
         if kind == STACKS:
             return self.ids[STACKS][-row[0]] + (self.ids[FRAMES][row[1]],)
         self.frames.append(Frame(*self.ids[OBJECTS][row[0]], text[row[1]], row[2], row[2] + row[3],

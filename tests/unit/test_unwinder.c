@@ -345,7 +345,7 @@ static double compare_with_trail(bool has_chains)
 	array_deinit(&plain.frames);
 	array_deinit(&along.frames);
 	array_deinit(&along.walked);
-	array_deinit(&trail.steps);
+	trail_deinit(&trail);
 	array_deinit(&path);
 	return (double)spared / (double)all;
 }

@@ -9,6 +9,7 @@ from bench_common import KSAMPLER, ROOT, WORKLOADS, Row, facts_of, run
 
 FREQUENCY = 9999
 MILLIONS = "300"
+WITH_WARMING = 1.25
 RECORD = (KSAMPLER, "record", "-q", "--backend", "module")
 PERF = ("perf", "record", "-q", "-N", "-B", "-o", "perf.data", "-e", "cpu-clock")
 BLIPS = str(WORKLOADS / "blips")
@@ -29,12 +30,12 @@ def count_instructions() -> dict[str, float]:
     def each_sample(program: str, shape: str, *before: str) -> float:
         job = (str(WORKLOADS / program), shape)
         alone, taken = nanoseconds_of(*job), nanoseconds_of(*before, "-F", str(FREQUENCY), *job)
-        samples = taken * FREQUENCY / 1e9
-        if KSAMPLER in before:
-            facts, whole = facts_of(), weight_where(r";main(;descend){23}[; ]")
-            if whole < 0.99 * 1.25 * samples or facts["weight"] != facts["samples"]:
-                sys.exit(f"bench: of {1.25 * samples:.0f} samples, {whole} are whole: {facts}")
-        return (taken - alone) / samples
+        recording = "ksampler.data" if KSAMPLER in before else "perf.data"
+        samples = facts_of(recording)["samples"]
+        whole = weight_where(r";main(;descend){23}[; ]", recording)
+        if not 0.99 * WITH_WARMING * alone * FREQUENCY / 1e9 < whole <= samples:
+            sys.exit(f"bench: {recording} has {whole} whole stacks: {facts_of(recording)}")
+        return (taken - alone) / (whole / WITH_WARMING)
 
     figures = {"perf": each_sample("fixed-fp", "steady", *PERF, "-g")}
     for mode, program in ("fp", "fixed-fp"), ("dwarf", "fixed"):
@@ -71,7 +72,6 @@ def weigh_rare_work() -> dict[str, float]:
     for name, recorder, output in ("softirq", RECORD, "ksampler.data"), ("perf", PERF, "perf.data"):
         run(*recorder, "-a", "-g", "-F", "999", "--", BLIPS, "softirq", "60")
         figures[name] = weight_where("^swapper;.*do_softirq", output) / 999
-    figures["perf"] /= 1e9 // 999
     return figures
 
 
@@ -94,7 +94,7 @@ def measure_instructions() -> list[Row]:
     return [row for mode, most in (("fp", 0.6), ("dwarf", 1.0)) for row in (
         ratio_row(f"for a sample, --call-graph {mode}", found[f"{mode} steady"], found["perf"], most),
         Row("  in the module's handler", f"{found[f'{mode} handler']:,}"),
-        Row("  if the innermost calls keep changing", f"{found[f'{mode} varied']:,.0f}"))]
+        Row("  if the innermost calls vary", f"{found[f'{mode} varied']:,.0f}"))]
 
 
 def measure_parking() -> list[Row]:

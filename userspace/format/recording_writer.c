@@ -165,6 +165,11 @@ static void sample_row(const struct recording_writer *writer, uint32_t id, uint6
 	row[SAMPLE_WAIT] = sample->wait;
 }
 
+static bool is_all_zeroes(const uint8_t *start, const uint8_t *end)
+{
+	return start == end || (!*start && !memcmp(start, start + 1, end - start - 1));
+}
+
 /* Column by column, which puts like values together for the compressor. */
 static inline void put_table(const struct recording_writer *writer, byte_array *batch,
 			     enum section section, size_t columns, row_function *fill,
@@ -185,6 +190,8 @@ static inline void put_table(const struct recording_writer *writer, byte_array *
 		for (size_t i = 0; i < columns; i++)
 			ends[i] = varint_put(ends[i], row[i]);
 	}
+	while (columns > 1 && is_all_zeroes(values + (columns - 1) * room, ends[columns - 1]))
+		columns--;
 	for (size_t i = 0; i < columns; i++) {
 		bytes_append_varint(&body, ends[i] - (values + i * room));
 		bytes_append(&body, values + i * room, ends[i] - (values + i * room));

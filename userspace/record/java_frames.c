@@ -144,12 +144,10 @@ static bool bound_memory(struct java_frames *frames)
 	return false;
 }
 
-void java_frames_tidy(struct java_frames *frames, uint64_t time)
+void java_frames_tidy_now(struct java_frames *frames, uint64_t time)
 {
 	uint64_t since = time - MIN(time, KEEP_TIME);
 
-	if (time < frames->next_tidying)
-		return;
 	table_retain(&frames->processes, keep_process, &since);
 	frames->next_tidying = bound_memory(frames) ? time + TIDYING_INTERVAL : 0;
 }

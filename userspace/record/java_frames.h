@@ -32,8 +32,14 @@ void java_frames_forget(struct java_frames *frames);
 /* How long samples may wait to be handled: the sooner a JVM is read, the less it has changed. */
 uint64_t java_frames_patience(const struct java_frames *frames);
 
+void java_frames_tidy_now(struct java_frames *frames, uint64_t time);
+
 /* Call it between samples: it keeps memory bounded. */
-void java_frames_tidy(struct java_frames *frames, uint64_t time);
+static inline void java_frames_tidy(struct java_frames *frames, uint64_t time)
+{
+	if (time >= frames->next_tidying)
+		java_frames_tidy_now(frames, time);
+}
 
 /* Call it before each unwinding. The viewpoint must last until that is over. */
 static inline void java_frames_enter(struct java_frames *frames, const struct viewpoint *viewpoint)

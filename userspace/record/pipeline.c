@@ -109,6 +109,16 @@ static uint32_t intern_thread(struct pipeline *pipeline, const struct event *eve
 	return table_intern(&pipeline->profile->threads, &thread);
 }
 
+static inline void unwind_in(struct pipeline *pipeline, const struct event *event,
+			     const struct user_state *state, const struct process *process,
+			     struct recent_thread *recent)
+{
+	recent_thread_follow_space(recent, process);
+	user_sites_enter(&pipeline->user, process, event->tid, event->time);
+	pipeline->user.java.evidence = state->has_chain ? JAVA_FRAME_POINTERS : JAVA_STACK_COPY;
+	unwind_along(&recent->trail, state, user_sites_find, &pipeline->user, &pipeline->unwinding);
+}
+
 static void unwind_user_side(struct pipeline *pipeline, const struct event *event,
 			     struct process *process, struct recent_thread *recent,
 			     unsigned int roles)
@@ -133,12 +143,11 @@ static void unwind_user_side(struct pipeline *pipeline, const struct event *even
 		pipeline->unwinding.cut = CUT_NO_MAPPING;
 		return;
 	}
-	if (!address_space_find(&process->space, ip))
+	unwind_in(pipeline, event, state, process, recent);
+	if (!pipeline->unwinding.frames.count) {
 		tasks_reread_mappings(process, event->tid);
-	recent_thread_follow_space(recent, process);
-	user_sites_enter(&pipeline->user, process, event->tid, event->time);
-	pipeline->user.java.evidence = state->has_chain ? JAVA_FRAME_POINTERS : JAVA_STACK_COPY;
-	unwind_along(&recent->trail, state, user_sites_find, &pipeline->user, &pipeline->unwinding);
+		unwind_in(pipeline, event, state, process, recent);
+	}
 }
 
 static bool is_awaited(const struct pipeline *pipeline, const struct event *event)
@@ -199,7 +208,7 @@ bool pipeline_make_sample(struct pipeline *pipeline, const struct event *event, 
 	struct known_origin origin = is_known ?
 					     (struct known_origin){ .is_wanted = true } :
 					     origins_find(&pipeline->origins, process, event->time);
-	unsigned int roles;
+	unsigned int roles = 0;
 	bool idle_task;
 
 	if (!origin.is_wanted || is_awaited(pipeline, event))
@@ -207,8 +216,10 @@ bool pipeline_make_sample(struct pipeline *pipeline, const struct event *event, 
 
 	java_frames_tidy(&pipeline->user.java, event->time);
 	pipeline->kernel_frames.count = 0;
-	roles = kernel_sites_name(&pipeline->kernel, from->kernel_frames, from->kernel_frame_count,
-				  event->time, &pipeline->kernel_frames);
+	if (from->kernel_frame_count)
+		roles = kernel_sites_name(&pipeline->kernel, from->kernel_frames,
+					  from->kernel_frame_count, event->time,
+					  &pipeline->kernel_frames);
 	user->frames.count = user->kept = 0;
 	user->guessed = false;
 	user->cut = from->user_side == USER_LOST ? CUT_NO_REGISTERS : CUT_NONE;

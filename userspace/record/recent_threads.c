@@ -11,7 +11,7 @@ void recent_threads_init(struct recent_threads *threads)
 
 static void forget_stack(struct recent_thread *recent)
 {
-	array_deinit(&recent->trail.steps);
+	trail_deinit(&recent->trail);
 	array_deinit(&recent->path);
 }
 

@@ -10,6 +10,8 @@
 /* With the wait of a step, this keeps what a kill can lose well under a second. */
 #define FLUSH_INTERVAL (400 * MILLISECOND)
 #define SWEEP_INTERVAL (2 * SECOND)
+/* So few add little to the tables, even with the deepest stacks. */
+#define EVENTS_BETWEEN_CHECKS 8
 
 static void flush(struct recorder *recorder)
 {
@@ -94,7 +96,8 @@ static void handle_event(void *context, const struct event *event)
 	else
 		pipeline_handle(&recorder->pipeline, event);
 	recorder->handled_until = MAX(recorder->handled_until, event->time);
-	make_room(recorder);
+	if (++recorder->events % EVENTS_BETWEEN_CHECKS == 0)
+		make_room(recorder);
 }
 
 static const struct {

@@ -20,6 +20,7 @@ struct recorder {
 	struct summary summary;
 	struct governor governor;
 	unsigned int cpu_count;
+	unsigned int events;
 	uint64_t handled_until;
 	uint64_t flush_interval, sweep_interval; /* may be changed after recorder_init */
 	uint64_t next_flush;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "source/feed.h"
 
-static void sift_down(struct feed **heap, size_t count, size_t position)
+static inline void sift_down(struct feed **heap, size_t count, size_t position)
 {
 	struct feed *moving = heap[position];
 

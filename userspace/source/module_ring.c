@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "source/module_ring.h"
 
-#include "base/cursor.h"
-
 _Static_assert(KSAMPLER_REGISTERS == REGISTER_COUNT, "the module numbers registers as DWARF does");
 
 static const struct ksampler_record *next_record(const struct module_ring *ring)
@@ -33,26 +31,27 @@ static uint64_t peek(struct feed *feed)
 	return FEED_EMPTY;
 }
 
-static void read_user_side(const struct ksampler_sample *from, struct cursor *cursor,
+/* The records are the module's, on pages that only it can write. */
+static void read_user_side(const struct ksampler_sample *from, const uint64_t *chain,
 			   struct user_state *user,
 			   struct stack_extent extents[KSAMPLER_MAX_EXTENTS])
 {
-	const struct ksampler_extent *described;
+	const struct ksampler_extent *described = (const void *)(chain + from->chain_frames);
+	const uint8_t *bytes = (const void *)(described + from->extents);
 
 	memcpy(user->registers.values, from->registers, sizeof(from->registers));
 	user->registers.known = from->known_registers;
 	user->is_32bit = from->flags & KSAMPLER_SAMPLE_32BIT;
 	user->copy_is_cut = from->flags & KSAMPLER_SAMPLE_STACK_CUT;
-	user->chain = cursor_take(cursor, from->chain_frames, sizeof(uint64_t));
+	user->chain = chain;
 	user->chain_length = from->chain_frames;
 	user->chain_is_cut = from->chain_frames >= KSAMPLER_MAX_CHAIN_FRAMES;
 
-	described = cursor_take(cursor, from->extents, sizeof(*described));
 	user->extents = extents;
-	user->extent_count = described ? MIN(from->extents, KSAMPLER_MAX_EXTENTS) : 0;
-	for (size_t i = 0; i < user->extent_count; i++)
-		extents[i] = (struct stack_extent){ described[i].address, described[i].readable,
-						    cursor_take(cursor, described[i].stored, 1) };
+	user->extent_count = MIN(from->extents, KSAMPLER_MAX_EXTENTS);
+	for (size_t i = 0; i < user->extent_count; bytes += described[i++].stored)
+		extents[i] =
+			(struct stack_extent){ described[i].address, described[i].readable, bytes };
 }
 
 struct wait_report module_read_wait(const struct ksampler_wait *wait)
@@ -68,7 +67,6 @@ static void deliver(struct feed *feed, struct event_handler handler)
 {
 	struct module_ring *ring = (struct module_ring *)feed;
 	const struct ksampler_sample *from = (const struct ksampler_sample *)next_record(ring);
-	struct cursor cursor = cursor_over(from, from->record.size);
 	struct stack_extent extents[KSAMPLER_MAX_EXTENTS];
 	char name[sizeof(from->name) + 1] = "";
 	/* Every member is set, since zeroing it first would double the cost. */
@@ -86,18 +84,16 @@ static void deliver(struct feed *feed, struct event_handler handler)
 	sample->wait = from->record.fixed_size >= sizeof(*from) && from->wait.left ?
 			       module_read_wait(&from->wait) :
 			       (struct wait_report){ 0 };
-	cursor_take(&cursor, from->record.fixed_size, 1);
-	sample->kernel_frames = cursor_take(&cursor, from->kernel_frames, sizeof(uint64_t));
+	sample->kernel_frames = (const void *)((const uint8_t *)from + from->record.fixed_size);
 	sample->kernel_frame_count = from->kernel_frames;
 	sample->kernel_is_cut = from->flags & KSAMPLER_SAMPLE_KERNEL_CUT;
 	sample->user_side = from->known_registers		    ? USER_PRESENT :
 			    from->flags & KSAMPLER_SAMPLE_USER_LOST ? USER_LOST :
 								      USER_NONE;
 	sample->user.has_chain = ring->has_chains;
-	read_user_side(from, &cursor, &sample->user, extents);
+	read_user_side(from, sample->kernel_frames + from->kernel_frames, &sample->user, extents);
 
-	if (!cursor.failed)
-		handler.handle(handler.context, &event);
+	handler.handle(handler.context, &event);
 	release(ring, from->record.size);
 }
 

@@ -1,20 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/trail.h"
 
-struct trail_search trail_begin(const struct trail *trail, const struct user_state *state)
-{
-	struct trail_search search = { trail };
-
-	for (size_t i = 0; trail->steps.count && !state->has_chain && i < state->extent_count;
-	     i++) {
-		if (trail->steps.items->sp - state->extents[i].address <= state->extents[i].bytes) {
-			search.extent = &state->extents[i];
-			search.left = trail->steps.count;
-		}
-	}
-	return search;
-}
-
 static uint64_t word_at(const struct stack_extent *extent, uint64_t address)
 {
 	uint64_t word;
@@ -26,20 +12,21 @@ static uint64_t word_at(const struct stack_extent *extent, uint64_t address)
 /* From the root inwards, so that no word is compared twice in a walk. */
 size_t trail_check(struct trail_search *search)
 {
-	const struct trail_step *steps = search->trail->steps.items,
-				*joined = steps + search->left - 1;
-	const struct trail_step *step = steps + search->checked;
+	const struct trail *trail = search->trail;
+	const struct trail_step *joined = &trail->steps.items[search->left - 1];
+	const struct trail_word *word = trail->words.items + search->checked;
+	const struct trail_word *end = trail->words.items + joined->outer_words;
 	const struct stack_extent extent = *search->extent;
 
 	if (joined->sp < extent.address)
 		return 0;
-	while (step < joined && word_at(&extent, step->sp - 8) == step->ip &&
-	       word_at(&extent, step->word_address) == step->word)
-		step++;
-	search->checked = step - steps;
-	if (step >= joined)
+	while (word < end && word_at(&extent, word->address) == word->value)
+		word++;
+	search->checked = word - trail->words.items;
+	if (word >= end)
 		return search->left;
-	search->left = search->checked + 1;
+	while (trail->steps.items[search->left - 1].outer_words > search->checked)
+		search->left--;
 	return 0;
 }
 
@@ -55,19 +42,34 @@ size_t trail_match_chain(const struct trail *trail, const struct user_state *sta
 	return state->chain + used - address;
 }
 
+static void add_step(struct trail *trail, const struct trail_step *walked)
+{
+	struct trail_step *step, *caller;
+
+	array_push(&trail->steps, *walked);
+	step = &trail->steps.items[trail->steps.count - 1];
+	step->outer_words = 0;
+	if (trail->steps.count == 1)
+		return;
+	caller = step - 1;
+	step->is_under_outermost |= caller->is_under_outermost;
+	if (trail->is_chain)
+		return;
+	trail->words.count = caller->outer_words;
+	array_push(&trail->words, (struct trail_word){ caller->sp - 8, caller->ip });
+	step->needs_bp = caller->was_found_by_bp || (caller->needs_bp && !caller->bp_address);
+	if (caller->needs_bp && caller->bp_address)
+		array_push(&trail->words, (struct trail_word){ caller->bp_address, caller->bp });
+	step->outer_words = trail->words.count;
+}
+
 void trail_extend(struct trail *trail, size_t kept, const trail_steps *walked)
 {
 	trail_steps *steps = &trail->steps;
 
 	steps->count = kept;
-	for (size_t i = walked->count; i-- > 0 && steps->count < TRAIL_MAX_STEPS;) {
-		const struct trail_step *caller =
-			steps->count ? &steps->items[steps->count - 1] : NULL;
-		bool is_under_outermost = caller && caller->is_under_outermost;
-
-		if (!walked->items[i].can_be_joined || (caller && !caller->can_be_checked))
-			break;
-		array_push(steps, walked->items[i]);
-		steps->items[steps->count - 1].is_under_outermost |= is_under_outermost;
-	}
+	for (size_t i = walked->count;
+	     i-- > 0 && walked->items[i].can_be_joined && steps->count < TRAIL_MAX_STEPS &&
+	     (!steps->count || steps->items[steps->count - 1].can_be_checked);)
+		add_step(trail, &walked->items[i]);
 }

@@ -16,18 +16,25 @@
 /* A frame that was reached by a return address. In a chain, only ip is known. */
 struct trail_step {
 	uint64_t ip, sp, bp;
-	/* The other word that was read on the way from its callee, if any; else the one with ip. */
-	uint64_t word_address, word;
+	uint64_t bp_address;	 /* where its callee saved bp, or 0 */
+	uint32_t outer_words;	 /* how many of the trail's words lead from it to the root */
 	bool can_be_joined;	 /* its site lasts, and ip, sp and bp are all that it depends on */
-	bool can_be_checked;	 /* the way from its callee depends on those two words alone */
+	bool can_be_checked;	 /* the way from its callee reads nothing but ip and bp */
+	bool was_found_by_bp;	 /* its callee's */
+	bool needs_bp;		 /* on the way from it to the root */
 	bool is_under_outermost; /* it, or a caller of it, is such a site */
 };
 
 typedef ARRAY(struct trail_step) trail_steps;
 
+struct trail_word {
+	uint64_t address, value;
+};
+
 /* A zeroed one is empty. Its owner empties it when an address may come to mean other code. */
 struct trail {
-	trail_steps steps; /* from the root */
+	trail_steps steps;		/* from the root */
+	ARRAY(struct trail_word) words; /* the same */
 	bool is_chain;
 	enum cut chain_cut;  /* how that ended */
 	size_t chain_unused; /* the addresses beyond where it did */
@@ -36,12 +43,28 @@ struct trail {
 /* One walk's progress along a trail. */
 struct trail_search {
 	const struct trail *trail;
-	size_t left; /* steps that are not behind the walk, and not known to have changed */
-	size_t checked;
+	size_t left;	/* steps that are not behind the walk, and not known to have changed */
+	size_t checked; /* words */
 	const struct stack_extent *extent; /* that has the root */
 };
 
-struct trail_search trail_begin(const struct trail *trail, const struct user_state *state);
+static inline void trail_deinit(struct trail *trail)
+{
+	array_deinit(&trail->steps);
+	array_deinit(&trail->words);
+}
+
+/* The root is in the last extent, unless there is a hole above it. */
+static inline struct trail_search trail_begin(const struct trail *trail,
+					      const struct user_state *state)
+{
+	const struct stack_extent *last =
+		state->extent_count ? &state->extents[state->extent_count - 1] : NULL;
+	bool has_root =
+		last && trail->steps.count && trail->steps.items->sp - last->address <= last->bytes;
+
+	return (struct trail_search){ trail, has_root ? trail->steps.count : 0, 0, last };
+}
 
 size_t trail_check(struct trail_search *search);
 
@@ -54,7 +77,7 @@ static inline size_t trail_match(struct trail_search *search, uint64_t ip, uint6
 	while (search->left && steps[search->left - 1].sp < sp)
 		search->left--;
 	if (!search->left || steps[search->left - 1].sp != sp || steps[search->left - 1].ip != ip ||
-	    steps[search->left - 1].bp != bp)
+	    (steps[search->left - 1].needs_bp && steps[search->left - 1].bp != bp))
 		return 0;
 	return trail_check(search);
 }

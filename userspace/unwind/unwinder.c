@@ -56,15 +56,13 @@ static bool was_popped(const struct walk *walk, uint64_t address)
 /* Both words must lie in the frame, as the trail then needs no check of their addresses. */
 static void note_words(struct walk *walk, const struct rule *rule, uint64_t cfa)
 {
-	const uint64_t *values = walk->registers.values;
-	struct trail_step *step = &walk->reached;
+	uint64_t lowest = cfa + INT64_C(8) * (rule->saved[0] ? rule->saved[0] : -1);
 
-	step->word_address = cfa + INT64_C(8) * (rule->saved[0] ? rule->saved[0] : -1);
-	step->word = values[rule->saved[0] ? REGISTER_BP : REGISTER_IP];
-	step->can_be_checked = rule->kind == RULE_OFFSETS &&
-			       REGISTER_BIT(rule->base) & CORE_REGISTERS && rule->saved[0] <= 0 &&
-			       step->word_address >= values[REGISTER_SP] &&
-			       step->word_address < cfa;
+	walk->reached.was_found_by_bp = rule->base == REGISTER_BP;
+	walk->reached.bp_address = rule->saved[0] ? lowest : 0;
+	walk->reached.can_be_checked =
+		rule->kind == RULE_OFFSETS && REGISTER_BIT(rule->base) & CORE_REGISTERS &&
+		lowest >= walk->registers.values[REGISTER_SP] && lowest < cfa;
 }
 
 static bool step_by_offsets(struct walk *walk, const struct rule *rule)
@@ -224,7 +222,7 @@ static bool step(struct walk *walk, const struct rule *rule)
 }
 
 /* Adds the frame at ip. Returns its site, or stops the walk and returns NULL. */
-static const struct site *visit(struct walk *walk, uint64_t ip)
+static inline const struct site *visit(struct walk *walk, uint64_t ip)
 {
 	const struct site *site = walk->find(walk->context, ip - walk->is_return_address);
 
@@ -270,8 +268,8 @@ static void join_trail(struct walk *walk, size_t kept, enum cut cut)
 {
 	struct trail_step *step = &walk->trail->steps.items[kept - 1];
 
-	step->word_address = walk->reached.word_address;
-	step->word = walk->reached.word;
+	step->bp_address = walk->reached.bp_address;
+	step->was_found_by_bp = walk->reached.was_found_by_bp;
 	step->can_be_checked = walk->reached.can_be_checked;
 	walk->passed_outermost |= step->is_under_outermost;
 	walk->result->kept = kept;
