@@ -126,32 +126,31 @@ void user_stack_copy(const struct stack_plan *plan, void *to)
  * A copy for each frame would cost more than all the rest of a sample. So after a real copy, which
  * shows that the page and this interrupt allow one, the page's other frames are read directly.
  */
-static u64 *walk_within_page(u64 *next, const u64 *full, unsigned long *sp, unsigned long *bp)
+static u64 *walk_within_page(u64 *next, unsigned long *sp, unsigned long *bp)
 {
-	unsigned long lowest = *sp, frame = *bp, page = (lowest - 1) & PAGE_MASK;
-	/* Frames don't overlap, so a bound on the bytes is one on their number. */
-	unsigned long last =
-		min(page + PAGE_SIZE, lowest + (full - next) * FRAME_BYTES) - FRAME_BYTES;
+	const unsigned long offsets = PAGE_SIZE - FRAME_BYTES, page = (*sp - 1) & PAGE_MASK;
+	unsigned long lowest = *sp - page, offset = *bp - page;
 
-	OPTIMIZER_HIDE_VAR(page);
 	user_window_open();
-	while (frame >= lowest) {
-		/* Even if the check is mispredicted, this cannot lead out of the page. */
-		u64 __user *words = (u64 __user *)(page | (frame & ~PAGE_MASK));
+	while (likely(!(offset & ~offsets))) {
 		u64 caller, address;
 
-		if (frame > last || !IS_ALIGNED(frame, sizeof(u64)))
+		if (unlikely(offset < lowest))
 			break;
-		user_window_read(caller, words, fault);
-		user_window_read(address, words + 1, fault);
+		/* Even if the checks are mispredicted, a masked offset cannot lead out of the page.
+		 */
+		OPTIMIZER_HIDE_VAR(offset);
+		offset &= offsets;
+		user_window_read(caller, (u64 __user *)(page + offset), fault);
+		user_window_read(address, (u64 __user *)(page + offset) + 1, fault);
 		*next++ = address;
-		lowest = frame + FRAME_BYTES;
-		frame = caller;
+		lowest = offset + FRAME_BYTES;
+		offset = caller - page;
 	}
 fault:
 	user_window_close();
-	*sp = lowest;
-	*bp = frame;
+	*sp = page + lowest;
+	*bp = page + offset;
 	return next;
 }
 
@@ -173,8 +172,9 @@ u32 user_stack_walk(u64 chain[KSAMPLER_MAX_CHAIN_FRAMES], unsigned long sp, unsi
 		*next++ = is_32bit ? frame.narrow[1] : frame.wide[1];
 		sp = bp + 2 * word;
 		bp = is_32bit ? frame.narrow[0] : frame.wide[0];
-		if (!is_32bit)
-			next = walk_within_page(next, full, &sp, &bp);
+		/* Frames don't overlap, which bounds how many a page has. */
+		if (!is_32bit && full - next >= PAGE_SIZE / FRAME_BYTES)
+			next = walk_within_page(next, &sp, &bp);
 	}
 	return next - chain;
 }

@@ -11,14 +11,8 @@ struct known_site {
 	struct site site;
 };
 
-/* In front of the table, by address, which spares finding the mapping and the file. */
-#define SHORTCUT_BITS 13
-
-struct shortcut {
-	uint64_t address;
-	uint64_t space_stamp;
-	struct site site;
-};
+/* Copies of the table's rows, each in the one place that its key gives: a lookup is one fetch. */
+#define SHORTCUT_BITS 14
 
 void user_sites_init(struct user_sites *sites, struct profile *profile)
 {
@@ -55,7 +49,7 @@ void user_sites_enter(struct user_sites *sites, const struct process *process, u
 	sites->viewpoint = (struct viewpoint){ process, tid, time };
 	sites->last_mapping = NULL;
 	if (!sites->shortcuts)
-		sites->shortcuts = memory_zeroed(1 << SHORTCUT_BITS, sizeof(struct shortcut));
+		sites->shortcuts = memory_zeroed(1 << SHORTCUT_BITS, sizeof(struct known_site));
 	java_frames_enter(&sites->java, &sites->viewpoint);
 }
 
@@ -168,44 +162,38 @@ static const struct site *find_generated(struct user_sites *sites, const struct 
 	return site;
 }
 
-static __attribute__((noinline)) const struct site *
-find_by_file(struct user_sites *sites, uint64_t address, struct shortcut *shortcut)
+static __attribute__((noinline)) const struct site *find_in_table(struct user_sites *sites, uint32_t binary, uint64_t address, struct known_site *shortcut)
 {
-	const struct viewpoint *viewpoint = &sites->viewpoint;
 	const struct mapping *mapping = sites->last_mapping;
-	struct known_site key, *known;
+	struct known_site key = { address - mapping->start + mapping->offset, binary }, *known;
 	uint32_t count = sites->sites.count, id;
 
-	if (!mapping || address < mapping->start || address >= mapping->end) {
-		mapping = sites->last_mapping =
-			address_space_find(&viewpoint->process->space, address);
-		if (!mapping)
-			return NULL;
-	}
-	key.binary = binaries_identify(&sites->binaries, &sites->viewpoint, mapping);
-	if (is_jit_code(binaries_get(&sites->binaries, key.binary), mapping))
+	if (is_jit_code(binaries_get(&sites->binaries, binary), mapping))
 		return find_generated(sites, mapping, address);
-	key.offset = address - mapping->start + mapping->offset;
-
 	id = table_intern(&sites->sites, &key);
 	known = table_row(&sites->sites, id);
 	if (id == count)
-		known->site = describe(sites, key.binary, mapping, key.offset);
-	if (known->site.lasts)
-		*shortcut =
-			(struct shortcut){ address, viewpoint->process->space.stamp, known->site };
+		known->site = describe(sites, binary, mapping, key.offset);
+	*shortcut = *known;
 	return &known->site;
 }
 
 const struct site *user_sites_find(void *context, uint64_t address)
 {
 	struct user_sites *sites = context;
-	uint64_t stamp = sites->viewpoint.process->space.stamp;
-	struct shortcut *shortcut =
-		&sites->shortcuts[(address ^ stamp << 24) * UINT64_C(0x9e3779b97f4a7c15) >>
-				  (64 - SHORTCUT_BITS)];
+	const struct mapping *mapping = sites->last_mapping;
+	struct known_site *shortcut;
+	uint64_t binary, offset;
 
-	if (shortcut->address == address && shortcut->space_stamp == stamp && stamp)
+	if (!mapping || address < mapping->start || address >= mapping->end) {
+		mapping = sites->last_mapping = address_space_find(&sites->viewpoint.process->space, address);
+		if (!mapping)
+			return NULL;
+	}
+	binary = binaries_identify(&sites->binaries, &sites->viewpoint, mapping);
+	offset = address - mapping->start + mapping->offset;
+	shortcut = &sites->shortcuts[(offset ^ binary << 32) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SHORTCUT_BITS)];
+	if (shortcut->offset == offset && shortcut->binary == binary)
 		return &shortcut->site;
-	return find_by_file(sites, address, shortcut);
+	return find_in_table(sites, binary, address, shortcut);
 }

@@ -13,7 +13,7 @@ struct user_sites {
 	struct profile *profile;
 	struct binaries binaries;
 	struct table sites;
-	struct shortcut *shortcuts;
+	struct known_site *shortcuts;
 	struct jit_frames jit;
 	struct java_frames java;
 	struct site jit_site;

@@ -31,6 +31,14 @@ static uint64_t peek(struct feed *feed)
 	return FEED_EMPTY;
 }
 
+/* Another CPU wrote them, and each frame must be fetched before the next one's place is known. */
+static inline void prefetch_leaf_frames(const uint8_t *stack)
+{
+#define PREFETCH_4(at) (__builtin_prefetch(at), __builtin_prefetch((at) + 64), __builtin_prefetch((at) + 128), __builtin_prefetch((at) + 192))
+	for (size_t offset = 0; offset < 1024; offset += 256)
+		PREFETCH_4(stack + offset);
+}
+
 /* The records are the module's, on pages that only it can write. */
 static void read_user_side(const struct ksampler_sample *from, const uint64_t *chain,
 			   struct user_state *user,
@@ -39,6 +47,7 @@ static void read_user_side(const struct ksampler_sample *from, const uint64_t *c
 	const struct ksampler_extent *described = (const void *)(chain + from->chain_frames);
 	const uint8_t *bytes = (const void *)(described + from->extents);
 
+	prefetch_leaf_frames(bytes);
 	memcpy(user->registers.values, from->registers, sizeof(from->registers));
 	user->registers.known = from->known_registers;
 	user->is_32bit = from->flags & KSAMPLER_SAMPLE_32BIT;
