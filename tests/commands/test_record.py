@@ -243,3 +243,21 @@ def test_the_recorder_can_dump_no_core(spawn):
     wait_for_recording()
     recorder.send_signal(signal.SIGQUIT)
     assert os.waitid(os.P_PID, recorder.pid, os.WEXITED | os.WNOWAIT).si_code == os.CLD_KILLED
+
+
+@pytest.mark.parametrize("options, cause, status", [
+    (("--tick", "-F", 99), "at the kernel's own rate", 2), (("--tick",), "needs the module", 1),
+    (("--max-overhead", 0), "out of range", 2), (("--max-overhead", "101%"), "out of range", 2),
+], ids=str)
+def test_a_tick_or_a_budget_that_cannot_be_had(options, cause, status):
+    if status == 1 and os.path.exists("/sys/module/ksampler"):
+        pytest.skip("the module is loaded")
+    assert cause in ksampler("record", *options, "true", status=status).stderr
+
+
+def test_beyond_its_share_the_recorder_passes_over_samples_and_keeps_the_weights():
+    result = record("--max-overhead", 0.01, "-F", 9999, SPLIT, 4)
+    facts, profile = info(), Profile.read()
+    assert facts["thinned"] > facts["samples"] and "to keep the recorder within" in result.stderr
+    assert profile.total == pytest.approx(facts["samples"] + facts["thinned"], rel=0.2)
+    assert profile.percent("heavy") == pytest.approx(60, abs=10)

@@ -8,7 +8,7 @@ import struct
 GET_VERSION, SETUP, ADD_CPU, ADD_TARGET, START, STOP = \
     0x8008BA40, 0xBA41, 0xBA42, 0x4008BA43, 0xBA44, 0xBA45
 GET_WAIT = 0xC020BA46
-TARGETS, CHAIN, NO_TIMER, WAITS, SWITCHES = 1, 2, 4, 8, 16
+TARGETS, CHAIN, NO_TIMER, WAITS, SWITCHES, PARK, TICK, BUDGET = 1, 2, 4, 8, 16, 32, 64, 128
 RUNNABLE, UNINTERRUPTIBLE, PARTIAL = 1, 2, 4
 PAGE = 4096
 SAMPLE = struct.Struct("<IHHQIIIIHHI16sQ17QQQI4x")
@@ -17,7 +17,8 @@ SP = 7
 Sample = collections.namedtuple("Sample",
                                 "time weight flags pid tid kernel chain registers stack wait")
 Wait = collections.namedtuple("Wait", "left woken flags")
-Status = collections.namedtuple("Status", "head taken lost missed")
+Status = collections.namedtuple("Status", "head taken lost missed lost_weight slowed interrupts "
+                                "interrupt_ns worst_interrupt_ns")
 
 
 class Ring:
@@ -29,7 +30,7 @@ class Ring:
 
     @property
     def status(self):
-        return Status(*struct.unpack_from("<4Q", self.pages))
+        return Status(*struct.unpack_from("<9Q", self.pages))
 
     def drain(self):
         tail, head = struct.unpack_from("<Q", self.reader)[0], self.status.head
@@ -77,9 +78,11 @@ class Session:
     def call(self, command, argument=0):
         return fcntl.ioctl(self.descriptor, command, argument)
 
-    def set_up(self, flags=0, period=2000000, ring=1 << 20, stack=8192, size=24):
-        granted = self.call(SETUP, struct.pack("<IIQII", size, flags, period, ring, stack))
-        return struct.unpack("<IIQII", granted)[-1]
+    def set_up(self, flags=0, period=2000000, ring=1 << 20, stack=8192, size=24, budget=0):
+        granted = self.call(SETUP,
+                            struct.pack("<IIQIII4x", size, flags, period, ring, stack, budget))
+        self.period, stack = struct.unpack("<8xQ4xI8x", granted)
+        return stack
 
     def start(self, pid=None, flags=0, ring=1 << 20, **settings):
         self.set_up(flags | (TARGETS if pid else 0), ring=ring, **settings)

@@ -12,8 +12,9 @@ import struct
 import time
 
 import pytest
-from device import (ADD_CPU, ADD_TARGET, CHAIN, GET_VERSION, GET_WAIT, NO_TIMER, PAGE, PARTIAL,
-                    RUNNABLE, SETUP, SP, START, STOP, SWITCHES, TARGETS, WAITS, Session)
+from device import (ADD_CPU, ADD_TARGET, BUDGET, CHAIN, GET_VERSION, GET_WAIT, NO_TIMER, PAGE, PARK,
+                    PARTIAL, RUNNABLE, SETUP, SP, START, STOP, SWITCHES, TARGETS, TICK, WAITS,
+                    Session)
 from support import NOBODY, SHAPES, SPLIT, WORKLOADS, needs_module, run, wait_until
 
 pytestmark = needs_module
@@ -47,6 +48,8 @@ def test_the_version_and_the_grant():
 @pytest.mark.parametrize("settings", [
     {"period": 0}, {"period": 49999}, {"period": 1 << 63}, {"ring": 3 << 16}, {"ring": 4096},
     {"ring": 1 << 31}, {"flags": 1 << 31}, {"size": 8}, {"flags": WAITS | SWITCHES},
+    {"flags": TICK | PARK}, {"flags": TICK | NO_TIMER}, {"flags": BUDGET, "budget": 100},
+    {"flags": BUDGET, "size": 32}, {"flags": BUDGET, "size": 32, "budget": 1000001},
 ])
 def test_bad_settings_are_refused(settings):
     with Session() as session, fails_with(errno.EINVAL):
@@ -94,6 +97,26 @@ def test_taken_is_kept_plus_lost_and_poll_wakes(spawn):
         assert session.total("taken") == len(samples) + session.total("lost")
         assert {sample.pid for sample in samples} == {target.pid}
         assert all(0 < time.monotonic_ns() - sample.time < 120e9 for sample in samples)
+
+
+def test_a_parked_timer_is_silent_until_a_target_that_already_runs_is_added(spawn):
+    running = spawn(SPLIT, 600)
+    with Session().start(flags=TARGETS | PARK) as session:
+        time.sleep(0.5)
+        assert session.total("interrupts") <= len(session.rings) and not session.total("taken")
+        session.call(ADD_TARGET, struct.pack("<Ii", 0, running.pid))
+        wait_until(lambda: session.total("taken") > 20)
+        assert {sample.pid for sample in session.drain()} == {running.pid}
+
+
+def test_the_tick_samples_at_its_own_period(spawn):
+    target = spawn(SPLIT, 600)
+    with Session().start(target.pid, flags=TICK) as session:
+        wait_until(lambda: session.total("taken") > 50)
+        times = sorted(sample.time for sample in session.drain())
+    steps = [after - before for before, after in zip(times, times[1:])]
+    assert session.period == pytest.approx(time.clock_getres(6) * 1e9, rel=0.001)
+    assert statistics.median(steps) == pytest.approx(session.period, rel=0.25)
 
 
 def test_sessions_run_side_by_side_up_to_the_limit():

@@ -18,7 +18,7 @@
 #define RING_BYTES	MIB
 #define ROUND		(10 * MILLISECOND)
 /* Above every real id, and with copies differing in their low bits too, as real ids do. */
-#define ID_STEP	   (1 << 22)
+#define ID_STEP	   ((1 << 22) + 37)
 #define MAX_COPIES 500
 
 struct copy {

@@ -1,14 +1,17 @@
 """The mixed job, from start to SVG, beside perf's DWARF mode."""
 import dataclasses
 import os
+import pathlib
 import re
+import statistics
 import time
 from typing import Sequence
 
-from bench_common import KSAMPLER, MIB, ROOT, Row, facts_of, run, seconds_of
+from bench_common import KSAMPLER, MIB, ROOT, WORKLOADS, Row, facts_of, run, seconds_of
 
 MIXED = str(ROOT / "tests/workloads/mixed")
 SECONDS = 10
+PERF = ("perf", "record", "-e", "cpu-clock", "--call-graph", "dwarf", "-N", "-o", "perf.data")
 # perf prints a stack that reached its root with one of these as its last frame.
 PERF_ROOT = re.compile(r" (_start|_dl_start_user|_?_?clone3?|ret_from_fork\w*|\w*startup_64\w*) ")
 
@@ -20,19 +23,43 @@ class Run:
     lost: int
     file_bytes: int
     seconds_to_svg: float
+    all_cpu_seconds: float
     peak_bytes: int = 0
     cpu_seconds: float = 0
 
 
+def job(seconds: int) -> tuple[str, ...]:
+    """Its last act is to write the CPU time that it took, and so to set that file's time."""
+    return "/usr/bin/time", "-f", "%U %S", "-o", "ended", MIXED, str(seconds)
+
+
+def cpu_seconds_of_children() -> float:
+    return os.times().children_user + os.times().children_system
+
+
+def since_the_job(cpu_before: float) -> tuple[float, float]:
+    """The seconds since it ended, and the CPU time of all but the job itself."""
+    own = sum(map(float, pathlib.Path("ended").read_text().split()))
+    return time.time() - os.path.getmtime("ended"), cpu_seconds_of_children() - cpu_before - own
+
+
 def measure_ksampler(seconds: int) -> Run:
-    """The time to the SVG runs from the job's last act: it sets a file's time."""
-    run(KSAMPLER, "record", "-F", "999", "-o", "out.svg", "--",
-        "sh", "-c", '"$0" "$1"; exec touch ended', MIXED, str(seconds))
-    to_svg = time.time() - os.path.getmtime("ended")
-    facts = facts_of("out.data")
+    before = cpu_seconds_of_children()
+    run(KSAMPLER, "record", "-F", "999", "-o", "out.svg", "--", *job(seconds))
+    ending, facts = since_the_job(before), facts_of("out.data")
     return Run(facts["samples"], 100 - 100 * facts["truncated"] / facts["samples"], facts["lost"],
-               os.path.getsize("out.data"), to_svg, facts["recorder_peak_bytes"],
+               os.path.getsize("out.data"), *ending, facts["recorder_peak_bytes"],
                facts["recorder_cpu_seconds"])
+
+
+def seconds_taken_by_a_sample(*recorder: str) -> float:
+    """From the program that it interrupts: the recorder has the other CPU."""
+    def seconds(*before: str) -> float:
+        text = run(*before, str(WORKLOADS / "fixed"), "steady", "1000")
+        return int(text.split()[-1]) / 1e9
+
+    return statistics.median((1 - seconds() / seconds(*recorder, "-F", "9999")) / 9999
+                             for _ in range(5))
 
 
 def is_whole(stack: Sequence[str]) -> bool:
@@ -45,17 +72,17 @@ def is_whole(stack: Sequence[str]) -> bool:
 
 
 def measure_perf(seconds: int, flamegraph: str) -> Run:
-    run("perf", "record", "-e", "cpu-clock", "-F", "999", "--call-graph", "dwarf", "-N",
-        "-o", "perf.data", "--", "sh", "-c", '"$0" "$1"; exec touch ended', MIXED, str(seconds))
+    before = cpu_seconds_of_children()
+    run(*PERF, "-F", "999", "--", *job(seconds))
     rest = '| "$0"/stackcollapse-perf.pl | "$0"/flamegraph.pl' if flamegraph else ""
     run("bash", "-o", "pipefail", "-c", f"perf script --no-inline {rest} >perf.out", flamegraph)
-    to_svg = time.time() - os.path.getmtime("ended")
+    ending = since_the_job(before)
     text = run("perf", "script", "-i", "perf.data", "--no-inline", "--show-lost-events",
                "-F", "comm,ip,sym,dso")
     lost = sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", text)))
     stacks = [block.splitlines() for block in text.strip().split("\n\n")]
     return Run(len(stacks), 100 * sum(map(is_whole, stacks)) / len(stacks), lost,
-               os.path.getsize("perf.data"), to_svg)
+               os.path.getsize("perf.data"), *ending)
 
 
 def measure(flamegraph: str) -> list[Row]:
@@ -66,6 +93,10 @@ def measure(flamegraph: str) -> list[Row]:
     own_start = seconds_of(lambda: run(KSAMPLER, "record", "true"), 5)
     peer_start = seconds_of(lambda: run("perf", "record", "-o", "perf.data", "-N", "-g", "true"), 5)
     size_ratio = peer.file_bytes / ours.file_bytes
+    cpu_ratio = peer.all_cpu_seconds / ours.all_cpu_seconds
+    each = seconds_taken_by_a_sample(KSAMPLER, "record"), seconds_taken_by_a_sample(*PERF)
+    own_total = ours.all_cpu_seconds + ours.samples * each[0]
+    peer_total = peer.all_cpu_seconds + peer.samples * each[1]
     growth = long.peak_bytes / ours.peak_bytes
     return [
         Row("samples", f"{ours.samples:,}", f"{peer.samples:,}"),
@@ -79,11 +110,17 @@ def measure(flamegraph: str) -> list[Row]:
             f"{ours.seconds_to_svg:.2f} s (1/{peer.seconds_to_svg / ours.seconds_to_svg:.0f})",
             f"{peer.seconds_to_svg:.2f} s" + ("" if flamegraph else " to text"), "within 0.2 s",
             ours.seconds_to_svg <= 0.2),
+        Row("CPU time from the start to the SVG",
+            f"{ours.all_cpu_seconds:.2f} s (1/{cpu_ratio:.1f})",
+            f"{peer.all_cpu_seconds:.2f} s", "at most 1/10", cpu_ratio >= 10),
+        Row("an interrupt takes from the job", f"{each[0] * 1e6:.1f} us", f"{each[1] * 1e6:.1f} us"),
+        Row("both together", f"{own_total:.2f} s (1/{peer_total / own_total:.1f})",
+            f"{peer_total:.2f} s", "at most 1/10", peer_total >= 10 * own_total),
         Row("recorder's CPU time", f"{ours.cpu_seconds:.2f} s"),
         Row("recorder's peak memory", f"{ours.peak_bytes / MIB:.1f} MiB", "", "under 100 MB",
             ours.peak_bytes < 100e6),
         Row("  at ten times the duration", f"{long.peak_bytes / MIB:.1f} MiB ({growth:.2f}x)", "",
             "at most 1.25x", growth <= 1.25),
         Row("record true", f"{own_start:.2f} s (1/{peer_start / own_start:.0f})",
-            f"{peer_start:.2f} s"),
+            f"{peer_start:.2f} s", "at most 1/10", peer_start >= 10 * own_start),
     ]

@@ -7,22 +7,31 @@
 /* The recorder is one thread, and past this it would fall behind and lose samples unevenly. */
 #define LARGEST_SHARE 0.8
 /* Reading the symbols of a large program comes all at once, and fewer samples would not help. */
-#define BURST	 (2.0 * SECOND)
-#define INTERVAL (200 * MILLISECOND)
-#define HEAVIEST 1024
+#define LARGEST_BURST (2.0 * SECOND)
+#define SAVING_TIME   (20.0 * SECOND)
+#define INTERVAL      (200 * MILLISECOND)
+/* Beyond this, what is left is the cost of passing over. */
+#define HEAVIEST 64
+
+static double burst_of(const struct governor *governor)
+{
+	return MIN(governor->share * SAVING_TIME, LARGEST_BURST);
+}
 
 void governor_init(struct governor *governor, double max_overhead, unsigned int cpus)
 {
 	double share = TIMES_THE_INTERRUPTS * max_overhead / 100 * cpus;
 
-	*governor = (struct governor){ max_overhead < 100 ? MIN(share, LARGEST_SHARE) : 0, BURST,
+	*governor = (struct governor){ max_overhead < 100 ? MIN(share, LARGEST_SHARE) : 0,
 				       .weight = 1 };
+	governor->credit = burst_of(governor);
 }
 
 void governor_look(struct governor *governor, uint64_t time, uint64_t cpu_time)
 {
 	double allowed = governor->share * (double)(time - governor->time);
 	double spent = (double)(cpu_time - governor->cpu_time);
+	double burst = burst_of(governor);
 	bool is_first = !governor->time;
 
 	if (governor->share == 0 || time < governor->time + INTERVAL)
@@ -31,7 +40,7 @@ void governor_look(struct governor *governor, uint64_t time, uint64_t cpu_time)
 	governor->cpu_time = cpu_time;
 	if (is_first)
 		return;
-	governor->credit = MAX(MIN(governor->credit + allowed - spent, BURST), -BURST);
+	governor->credit = MAX(MIN(governor->credit + allowed - spent, burst), -burst);
 	if (governor->credit < 0 && spent > allowed)
 		governor->weight = MIN(2 * governor->weight, HEAVIEST);
 	else if (governor->credit > 0 && 2 * spent < allowed && governor->weight > 1)

@@ -162,7 +162,9 @@ static const struct site *find_generated(struct user_sites *sites, const struct 
 	return site;
 }
 
-static __attribute__((noinline)) const struct site *find_in_table(struct user_sites *sites, uint32_t binary, uint64_t address, struct known_site *shortcut)
+static __attribute__((noinline)) const struct site *find_in_table(struct user_sites *sites,
+								  uint32_t binary, uint64_t address,
+								  struct known_site *shortcut)
 {
 	const struct mapping *mapping = sites->last_mapping;
 	struct known_site key = { address - mapping->start + mapping->offset, binary }, *known;
@@ -186,13 +188,15 @@ const struct site *user_sites_find(void *context, uint64_t address)
 	uint64_t binary, offset;
 
 	if (!mapping || address < mapping->start || address >= mapping->end) {
-		mapping = sites->last_mapping = address_space_find(&sites->viewpoint.process->space, address);
+		mapping = sites->last_mapping =
+			address_space_find(&sites->viewpoint.process->space, address);
 		if (!mapping)
 			return NULL;
 	}
 	binary = binaries_identify(&sites->binaries, &sites->viewpoint, mapping);
 	offset = address - mapping->start + mapping->offset;
-	shortcut = &sites->shortcuts[(offset ^ binary << 32) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SHORTCUT_BITS)];
+	shortcut = &sites->shortcuts[(offset ^ binary << 32) * UINT64_C(0x9e3779b97f4a7c15) >>
+				     (64 - SHORTCUT_BITS)];
 	if (shortcut->offset == offset && shortcut->binary == binary)
 		return &shortcut->site;
 	return find_in_table(sites, binary, address, shortcut);

@@ -34,7 +34,9 @@ static uint64_t peek(struct feed *feed)
 /* Another CPU wrote them, and each frame must be fetched before the next one's place is known. */
 static inline void prefetch_leaf_frames(const uint8_t *stack)
 {
-#define PREFETCH_4(at) (__builtin_prefetch(at), __builtin_prefetch((at) + 64), __builtin_prefetch((at) + 128), __builtin_prefetch((at) + 192))
+#define PREFETCH_4(at)                                                                          \
+	(__builtin_prefetch(at), __builtin_prefetch((at) + 64), __builtin_prefetch((at) + 128), \
+	 __builtin_prefetch((at) + 192))
 	for (size_t offset = 0; offset < 1024; offset += 256)
 		PREFETCH_4(stack + offset);
 }
