@@ -19,11 +19,16 @@ struct thinning {
 	u64 random;
 };
 
-/* Returns the weight, or 0 to pass. size is above 0; spacing is the mean time between samples. */
-static inline u32 thinning_choose(struct thinning *thinning, u64 now, u64 size, u64 spacing)
+/*
+ * Returns the weight, or 0 to pass. size is above 0. spacing is the mean time between samples; it
+ * is above the period if they cost too much, and then they get less of a burst.
+ */
+static inline u32 thinning_choose(struct thinning *thinning, u64 now, u64 size, u64 period,
+				  u64 spacing)
 {
 	u64 ahead = thinning->paid_until > now ? thinning->paid_until - now : 0;
-	u64 doublings = ahead / (THINNING_SAMPLES_TO_DOUBLE * spacing);
+	u64 step = THINNING_SAMPLES_TO_DOUBLE * period;
+	u64 doublings = ahead / (step > spacing ? step : spacing);
 	u64 weight = (1ULL << (doublings < 63 ? doublings : 63)) / size;
 
 	if (weight > THINNING_MAX_WEIGHT)

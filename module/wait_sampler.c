@@ -24,7 +24,7 @@ static void on_work(struct irq_work *work)
 	else
 		ring_count_lost(&sampler->ring, waits->draft.fixed.weight);
 	waits->task = NULL;
-	sampler_end_interrupt(sampler, start, &waits->cost);
+	sampler_end_interrupt(sampler, start - waits->first_half, &waits->cost);
 }
 
 static u32 choose(struct sampler *sampler, const struct ksampler_wait *wait, u64 now)
@@ -37,7 +37,7 @@ static u32 choose(struct sampler *sampler, const struct ksampler_wait *wait, u64
 		size = 1 + (now - wait->left) / NSEC_PER_USEC;
 	else if (wait->flags & KSAMPLER_WAIT_PARTIAL)
 		return 0;
-	weight = thinning_choose(&sampler->waits.thinning, now, size,
+	weight = thinning_choose(&sampler->waits.thinning, now, size, settings->period_ns,
 				 max(spacing, settings->period_ns));
 	if (weight > 1 && spacing > settings->period_ns)
 		ring_count_slowed(&sampler->ring);
@@ -73,6 +73,8 @@ void wait_sampler_offer(struct sampler *sampler, struct task_struct *task,
 	waits->switches = switches_of(task);
 	sample_begin_wait(&waits->draft, task, wait, now, weight);
 	irq_work_queue(&waits->work);
+	waits->first_half = ktime_get_mono_fast_ns();
+	waits->first_half -= min(waits->first_half, now);
 }
 
 void wait_sampler_init(struct sampler *sampler)

@@ -13,7 +13,8 @@
 #include "thinning.h"
 
 struct wait_sampler {
-	u64 cost; /* of a sample, smoothed, in nanoseconds */
+	u64 cost;	/* of a sample, smoothed, in nanoseconds */
+	u64 first_half; /* what the last one cost in the scheduler */
 	struct thinning thinning;
 	struct irq_work work;
 	struct task_struct *task; /* whose sample is half made, or NULL. Only ever compared. */

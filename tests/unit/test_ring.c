@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "ring.h"
-#include "source/module_ring.h"
+#include "source/module_session.h"
 #include "unit.h"
 
 #define RING_BYTES KSAMPLER_MIN_RING_BYTES
@@ -179,7 +179,16 @@ static void no_tail_sends_the_writer_outside_its_ring(void **state)
 	free(pair.writer.reader);
 }
 
-RUN_TESTS(TEST(a_full_ring_counts_what_it_drops), TEST(a_full_ring_does_not_favour_shallow_stacks),
+static void rings_shrink_as_hosts_grow(void **state)
+{
+	assert_int_equal(module_ring_bytes(4, 8192 * MIB), 8 * MIB);
+	assert_int_equal(module_ring_bytes(128, 65536 * MIB), 2 * MIB);
+	assert_int_equal(module_ring_bytes(256, 65536 * MIB), MIB);
+	assert_int_equal(module_ring_bytes(2, 256 * MIB), 4 * MIB);
+}
+
+RUN_TESTS(TEST(rings_shrink_as_hosts_grow), TEST(a_full_ring_counts_what_it_drops),
+	  TEST(a_full_ring_does_not_favour_shallow_stacks),
 	  TEST(rings_merge_in_time_order_up_to_the_horizon),
 	  TEST(taken_is_kept_plus_lost_with_both_sides_running),
 	  TEST(no_tail_sends_the_writer_outside_its_ring))

@@ -16,7 +16,8 @@ static void thinning_keeps_totals_and_its_rate(void **unused)
 
 	for (; now < 20 * SECOND; now += MICROSECOND) {
 		size_t kind = random_below(100000) ? !random_below(100) : 2;
-		uint32_t weight = thinning_choose(&thinning, now, sizes[kind], MILLISECOND);
+		uint32_t weight =
+			thinning_choose(&thinning, now, sizes[kind], MILLISECOND, MILLISECOND);
 
 		truth[kind] += sizes[kind];
 		estimate[kind] += sizes[kind] * weight;
@@ -33,7 +34,7 @@ static void below_its_rate_thinning_keeps_all(void **unused)
 	struct thinning thinning = { .random = 1 };
 
 	for (uint64_t now = 0; now < SECOND; now += 2 * MILLISECOND)
-		assert_int_equal(thinning_choose(&thinning, now, 1, MILLISECOND), 1);
+		assert_int_equal(thinning_choose(&thinning, now, 1, MILLISECOND, MILLISECOND), 1);
 }
 
 struct totals {

@@ -113,7 +113,7 @@ def measure(flamegraph: str) -> list[Row]:
         Row("CPU time from the start to the SVG",
             f"{ours.all_cpu_seconds:.2f} s (1/{cpu_ratio:.1f})",
             f"{peer.all_cpu_seconds:.2f} s", "at most 1/10", cpu_ratio >= 10),
-        Row("an interrupt takes from the job", f"{each[0] * 1e6:.1f} us", f"{each[1] * 1e6:.1f} us"),
+        Row("an interrupt costs the job", f"{each[0] * 1e6:.1f} us", f"{each[1] * 1e6:.1f} us"),
         Row("both together", f"{own_total:.2f} s (1/{peer_total / own_total:.1f})",
             f"{peer_total:.2f} s", "at most 1/10", peer_total >= 10 * own_total),
         Row("recorder's CPU time", f"{ours.cpu_seconds:.2f} s"),

@@ -92,7 +92,7 @@ def ratio_row(name: str, own: float, peer: float, most: float) -> Row:
 def measure_instructions() -> list[Row]:
     found = in_guest(count_instructions)
     return [row for mode, most in (("fp", 0.6), ("dwarf", 1.0)) for row in (
-        ratio_row(f"for a sample, --call-graph {mode}", found[f"{mode} steady"], found["perf"], most),
+        ratio_row(f"--call-graph {mode}", found[f"{mode} steady"], found["perf"], most),
         Row("  in the module's handler", f"{found[f'{mode} handler']:,}"),
         Row("  if the innermost calls vary", f"{found[f'{mode} varied']:,.0f}"))]
 

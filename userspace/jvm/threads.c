@@ -131,8 +131,11 @@ const char *java_threads_name(struct java_threads *threads, uint32_t tid, const 
 	uint32_t short_hash = hash_bytes(short_name, strlen(short_name));
 
 	if (name->short_hash != short_hash) {
-		free(name->text);
-		*name = (struct thread_name){ tid, short_hash };
+		AUTO_FREE char *stale = name->text;
+
+		memset(name, 0, sizeof(*name));
+		name->tid = tid;
+		name->short_hash = short_hash;
 	}
 	name->sampled_at = time;
 	if (sp && time >= name->next_look)

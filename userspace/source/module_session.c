@@ -40,14 +40,14 @@ static struct error *explain_open(void)
 	return error_errno("cannot open " DEVICE);
 }
 
-static uint32_t choose_ring_bytes(unsigned int cpus)
+uint32_t module_ring_bytes(unsigned int cpus, uint64_t memory_bytes)
 {
 	uint64_t bytes = LARGEST_RING_BYTES;
 
 	while (bytes > USUAL_RING_BYTES && bytes * cpus > SMALL_HOST_BYTES)
 		bytes /= 2;
 	while (bytes > KSAMPLER_MIN_RING_BYTES &&
-	       bytes * cpus > MIN(LARGE_HOST_BYTES, system_memory_bytes() / MEMORY_PARTS))
+	       bytes * cpus > MIN(LARGE_HOST_BYTES, memory_bytes / MEMORY_PARTS))
 		bytes /= 2;
 	return bytes;
 }
@@ -135,7 +135,7 @@ static struct error *configure(struct module_session *session, const struct requ
 			 (request->on_tick ? KSAMPLER_SETUP_TICK : 0),
 		.budget_ppm = (uint32_t)(request_max_overhead(request) * 10000),
 		.period_ns = request_period(request),
-		.ring_bytes = choose_ring_bytes(cpus_count(&request->cpus)),
+		.ring_bytes = module_ring_bytes(cpus_count(&request->cpus), system_memory_bytes()),
 		.stack_bytes =
 			request->frame_pointers ? CHAIN_STACK_BYTES : KSAMPLER_MAX_STACK_BYTES,
 	};

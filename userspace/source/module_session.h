@@ -28,4 +28,7 @@ bool module_session_ask_wait(const struct module_session *session, uint32_t tid,
 void module_session_list_feeds(struct module_session *session, feed_array *feeds);
 struct source_counts module_session_counts(const struct module_session *session);
 
+/* For each CPU of a host with so many, and so much RAM. */
+uint32_t module_ring_bytes(unsigned int cpus, uint64_t memory_bytes);
+
 #endif
