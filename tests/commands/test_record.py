@@ -186,7 +186,8 @@ def test_the_mixed_job_is_whole_and_loses_nothing():
     record("-a", MIXED, 10)
     facts = info()
     assert facts["lost"] == 0 and facts["samples"] > 5000
-    assert facts["truncated"] <= 0.015 * facts["samples"]
+    job = Profile.read().where(lambda frames: frames[0] in ("cc1plus", "python3", "as", "g++"))
+    assert job.total > 2000 and job.percent("[truncated]") <= 1.5
     assert {"cc1plus", "python3"} <= Profile.read().threads
 
 
@@ -261,3 +262,13 @@ def test_beyond_its_share_the_recorder_passes_over_samples_and_keeps_the_weights
     assert facts["thinned"] > facts["samples"] and "to keep the recorder within" in result.stderr
     assert profile.total == pytest.approx(facts["samples"] + facts["thinned"], rel=0.2)
     assert profile.percent("heavy") == pytest.approx(60, abs=10)
+
+
+@needs_root
+def test_the_recorder_goes_first_and_its_command_does_not():
+    script = "sleep 0.3; nice; cut -d ' ' -f 19 /proc/$PPID/stat"
+    if os.nice(0) or run("nice", "-n", "-1", "nice").stdout != "-1\n":
+        pytest.skip("the tests are niced, or may not raise a priority")
+    assert record("sh", "-c", script).stdout.split() == ["0", "-10"]
+    assert run("nice", "-n", 3, *RECORD, "sh", "-c", script).stdout.split() == ["3", "3"]
+    assert record("--max-overhead", 100, "sh", "-c", script).stdout.split() == ["0", "0"]

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "record/governor.h"
 
+#include <sys/resource.h>
+
 #include "base/clock.h"
 
+#define NICENESS	     (-10)
 #define TIMES_THE_INTERRUPTS 5
 /* The recorder is one thread, and past this it would fall behind and lose samples unevenly. */
 #define LARGEST_SHARE 0.8
@@ -25,6 +28,20 @@ void governor_init(struct governor *governor, double max_overhead, unsigned int 
 	*governor = (struct governor){ max_overhead < 100 ? MIN(share, LARGEST_SHARE) : 0,
 				       .weight = 1 };
 	governor->credit = burst_of(governor);
+}
+
+/* A niceness that the user has chosen stands. */
+void governor_begin(struct governor *governor)
+{
+	governor->has_priority = governor->share > 0 && !getpriority(PRIO_PROCESS, 0) &&
+				 !setpriority(PRIO_PROCESS, 0, NICENESS);
+}
+
+void governor_end(struct governor *governor)
+{
+	if (governor->has_priority)
+		setpriority(PRIO_PROCESS, 0, 0);
+	governor->has_priority = false;
 }
 
 void governor_look(struct governor *governor, uint64_t time, uint64_t cpu_time)

@@ -16,10 +16,18 @@ struct governor {
 	uint64_t time, cpu_time; /* when it last looked */
 	uint32_t weight;
 	unsigned short random[3];
+	bool has_priority;
 };
 
 /* max_overhead is the percentage that the interrupts may take of each of so many CPUs. */
 void governor_init(struct governor *governor, double max_overhead, unsigned int cpus);
+
+/*
+ * On a crowded host the recorder must not wait so long for a CPU that its rings fill. Since its
+ * work is bounded, it may go first between these two calls. No command may be forked meanwhile.
+ */
+void governor_begin(struct governor *governor);
+void governor_end(struct governor *governor);
 
 /* cpu_time is all that the recorder has used. */
 void governor_look(struct governor *governor, uint64_t time, uint64_t cpu_time);

@@ -224,6 +224,7 @@ void recorder_start(struct recorder *recorder, const id_array *pids)
 		scan(recorder, pids);
 	recorder->profile.facts.numbers[FACT_START_TIME] = clock_read(CLOCK_REALTIME);
 	recorder->handled_until = recorder->pipeline.start_time = clock_now();
+	governor_begin(&recorder->governor);
 	source_start(recorder->source);
 	if (!scans_first)
 		scan(recorder, pids);
@@ -314,6 +315,7 @@ void recorder_finish(struct recorder *recorder)
 		wait_watch_finish(recorder->watch, recorder->handled_until);
 		recorder->handled_until = end;
 	}
+	governor_end(&recorder->governor);
 	recorder->has_stopped = true;
 	recorder->profile.facts.numbers[FACT_FINISHED] = true;
 	flush(recorder);
