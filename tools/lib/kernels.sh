@@ -36,6 +36,7 @@ fetch_debian_kernel() {
 	ln -s "boot/vmlinuz-$release" "$folder/image"
 	[ -d "$folder/lib/modules" ] || { rm -rf "${folder:?}/lib" && ln -s usr/lib "$folder/lib"; }
 	modules=$folder/lib/modules/$release
+	cp "$modules"/kernel/drivers/block/brd.ko* "$modules/kernel/"
 	find "$modules/kernel"/{sound,drivers} -mindepth 1 -maxdepth 1 ! -name virtio -exec rm -r {} +
 	/sbin/depmod -b "$folder" "$release"
 	/sbin/modprobe -d "$folder" -S "$release" -a --show-depends \
@@ -74,9 +75,16 @@ build_debug_kernel() {
 	say "building the debug kernel, which takes several minutes, once"
 	make -s -C "$folder/tree" allnoconfig \
 		KCONFIG_ALLCONFIG="$(realpath tools/lib/debug.config)" >&2
+	! grep '^CONFIG' tools/lib/debug.config | grep -vxFf "$folder/tree/.config" >&2 ||
+		die "the debug kernel's configuration dropped the lines above"
 	make -s -C "$folder/tree" -j"$(nproc)" bzImage modules >&2
 	ln -s tree/arch/x86/boot/bzImage "$folder/image"
 	: >"$folder/boot-modules"
+}
+
+# kernel_stamp NAME: a cached kernel that was made with another stamp is made again.
+kernel_stamp() {
+	[ "$1" != debug ] || grep '^CONFIG' tools/lib/debug.config | sort | cksum
 }
 
 make_kernel() {
@@ -93,7 +101,7 @@ make_kernel() {
 	debug) build_debug_kernel "$folder" ;;
 	*) fetch_debian_kernel "$folder" "$name-amd64" ;;
 	esac
-	touch "$folder/ready"
+	kernel_stamp "$name" >"$folder/ready"
 }
 
 # select_kernel NAME|DIR: sets kernel_tree, kernel_image, kernel_boot_modules (a file that lists
@@ -107,7 +115,7 @@ select_kernel() {
 		mkdir -p "$kernel_cache"
 		{
 			flock 9
-			[ -e "$folder/ready" ] || make_kernel "$1" "$folder"
+			kernel_stamp "$1" | cmp -s - "$folder/ready" || make_kernel "$1" "$folder"
 		} 9>"$folder.lock"
 		kernel_tree=$(realpath "$folder/tree")
 		kernel_image=$folder/image

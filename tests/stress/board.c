@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "board.h"
+
+struct board *board;
+
+const char *const event_names[EVENT_COUNT] = {
+	[SESSION_BALANCED] = "sessions with taken = kept + lost",
+	[SAMPLE_KEPT] = "samples kept and checked",
+	[SAMPLE_LOST] = "samples lost",
+	[WAIT_SAMPLED] = "samples of waits",
+	[RING_WRAPPED] = "padding records",
+	[POLL_WOKEN] = "wake-ups from poll",
+	[EVERY_FLAG_USED] = "times that every setup flag had given samples",
+	[READER_KILLED] = "readers killed while sampling",
+	[READER_KILLED_EARLY] = "readers killed before their first sample",
+	[READER_STOPPED] = "readers stopped until a ring was full",
+	[READER_FORKED] = "sessions handed to a forked child",
+	[READER_IN_NAMESPACE] = "readers in a pid namespace",
+	[MAPPING_KEPT] = "sessions that went on after close",
+	[CALL_ACCEPTED] = "random calls accepted",
+	[CALL_REFUSED] = "random calls refused",
+	[WILD_TAIL] = "random ring positions",
+	[HOUSE_FULL] = "times that a 17th session was refused",
+	[EVERY_POSE_SEEN] = "times that every kind of stack had been sampled",
+	[STACK_BYTE_MATCHED] = "stack bytes equal to the known ones",
+	[FRAME_MATCHED] = "user frames equal to the known ones",
+	[UNREADABLE_BYTE] = "unreadable stack bytes, all zero",
+	[PAGE_SWAPPED] = "pages swapped out",
+	[SWAPPED_STACK_SAMPLED] = "samples of a stack with a page in swap",
+	[TASK_ENDED] = "short-lived processes",
+	[SAMPLED_WITHOUT_MEMORY] = "samples of them inside exec or exit",
+	[CPU_UNPLUGGED] = "CPUs taken offline and back",
+	[MODULE_UNLOADED] = "unloads and loads",
+	[UNLOAD_REFUSED] = "unloads refused for an open session",
+	[OPEN_STARVED] = "opens that failed for memory",
+	[SETUP_STARVED] = "setups that failed for memory",
+	[RING_STARVED] = "rings that failed for memory",
+	[COPY_FAILED] = "copies of an argument that were made to fail",
+	[OUT_OF_MEMORY] = "times that the host ran out of memory",
+};

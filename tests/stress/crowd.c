@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Shows that no crowd of sessions can take a CPU: 16 of them, at the shortest period and with no
+ * budget, sample this process while it is deeper than any limit. It counts how much of its own work
+ * it still gets done. Run it on one CPU, with a clock that counts instructions.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common.h"
+#include "uapi/ksampler.h"
+
+#define RING_BYTES  (4 << 20)
+#define DEPTH	    (KSAMPLER_MAX_CHAIN_FRAMES + 16)
+#define DURATION    (500 * MILLISECOND)
+#define LEAST_SHARE 0.7
+
+struct reader {
+	int device;
+	struct ksampler_reader *position;
+	const volatile struct ksampler_status *status;
+};
+
+static struct reader readers[KSAMPLER_MAX_SESSIONS];
+
+static void open_reader(struct reader *reader, uint32_t flags)
+{
+	struct ksampler_setup setup = { sizeof(setup), flags | KSAMPLER_SETUP_CHAIN,
+					KSAMPLER_MIN_PERIOD_NS, RING_BYTES, UINT32_MAX, 1000000 };
+
+	MUST(reader->device = open("/dev/ksampler", O_RDWR));
+	MUST(ioctl(reader->device, KSAMPLER_SETUP, &setup));
+	MUST(ioctl(reader->device, KSAMPLER_ADD_CPU, 0L));
+	MUST(reader->position = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, reader->device,
+				     KSAMPLER_READER_OFFSET(0)));
+	MUST(reader->status = mmap(NULL, PAGE + RING_BYTES, PROT_READ, MAP_SHARED, reader->device,
+				   KSAMPLER_RING_OFFSET(0)));
+}
+
+static void close_reader(struct reader *reader)
+{
+	munmap(reader->position, PAGE);
+	munmap((void *)reader->status, PAGE + RING_BYTES);
+	close(reader->device);
+}
+
+/* The work is to keep the rings empty, so that every sample is copied, and perhaps to switch. */
+static double work(const int partner[2])
+{
+	uint64_t end = now() + DURATION, turns = 0;
+	char byte = 0;
+
+	for (; now() < end; turns++) {
+		for (int repeat = 0; repeat < (partner ? 1 : 100); repeat++)
+			for (size_t i = 0; i < LENGTH(readers); i++)
+				readers[i].position->tail = readers[i].status->head;
+		if (partner) {
+			MUST(write(partner[1], &byte, 1));
+			MUST(read(partner[0], &byte, 1));
+		}
+	}
+	return turns;
+}
+
+static void measure(const char *name, uint32_t flags, const int partner[2])
+{
+	uint64_t kept = 0, bytes = 0, worst = 0;
+	double alone, share;
+
+	for (size_t i = 0; i < LENGTH(readers); i++)
+		open_reader(&readers[i], flags);
+	alone = work(partner);
+	for (size_t i = 0; i < LENGTH(readers); i++)
+		MUST(ioctl(readers[i].device, KSAMPLER_START));
+	share = work(partner) / alone;
+	for (size_t i = 0; i < LENGTH(readers); i++) {
+		const volatile struct ksampler_status *status = readers[i].status;
+
+		kept += status->taken - status->lost;
+		bytes += status->head;
+		worst = status->worst_interrupt_ns > worst ? status->worst_interrupt_ns : worst;
+		close_reader(&readers[i]);
+	}
+	printf("%s: %.0f%% of the work got done, beside %llu samples of %llu KiB; "
+	       "the longest took %llu instructions\n",
+	       name, 100 * share, (unsigned long long)kept,
+	       (unsigned long long)(kept ? bytes / kept >> 10 : 0), (unsigned long long)worst);
+	EXPECT(kept >= LENGTH(readers) && bytes / kept >= KSAMPLER_MAX_STACK_BYTES / 2,
+	       "the samples were not the largest");
+	EXPECT(share >= LEAST_SHARE, "sampling took too much of the CPU");
+}
+
+static void measure_all(void)
+{
+	int there[2], back[2];
+	char byte;
+
+	measure("timers", 0, NULL);
+	measure("parked timers, budget 100%", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_BUDGET, NULL);
+	measure("the tick", KSAMPLER_SETUP_TICK, NULL);
+
+	MUST(pipe(there));
+	MUST(pipe(back));
+	if (!spawn())
+		while (read(there[0], &byte, 1) == 1)
+			MUST(write(back[1], &byte, 1));
+	measure("timers and waits, switching", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_WAITS,
+		(int[]){ back[0], there[1] });
+}
+
+/* A page for each frame, which is the most that a walk can be made to look up. */
+static __attribute__((noinline)) void descend(int depth) /* NOLINT(misc-no-recursion) */
+{
+	char frame[PAGE];
+
+	__asm__ volatile("" : : "r"(memset(frame, 1, sizeof(frame))) : "memory");
+	if (depth)
+		descend(depth - 1);
+	else
+		measure_all();
+	__asm__ volatile("" : : : "memory");
+}
+
+int main(void)
+{
+	setlinebuf(stdout);
+	descend(DEPTH);
+	return 0;
+}

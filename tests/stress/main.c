@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * stress SEED SESSIONS SECONDS: runs at least that many sessions, for at least that long.
+ *
+ * The run is a series of episodes. In each, a few readers go through sessions under one
+ * disturbance, until it is proved to have had its effect. From the second round on, others join in
+ * at random. The seed fixes every process's choices, but not how they interleave.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "disturbances.h"
+#include "guest.h"
+#include "leaks.h"
+#include "posers.h"
+#include "readers.h"
+#include "session.h"
+
+#define READERS		 4
+#define EPISODE_SESSIONS 150
+#define EPISODE_LIMIT	 (180 * SECOND)
+
+static bool possible[DISTURBANCE_COUNT];
+
+static pid_t start(void (*run)(void))
+{
+	pid_t child = spawn();
+
+	if (!child) {
+		run();
+		_exit(0);
+	}
+	return child;
+}
+
+/* A child that has failed has said why. It is left for reap(). */
+static void watch(pid_t child)
+{
+	siginfo_t ending = { 0 };
+
+	MUST(waitid(P_PID, child, &ending, WEXITED | WNOHANG | WNOWAIT));
+	if (ending.si_pid && (ending.si_code != CLD_EXITED || ending.si_status))
+		reap(child);
+}
+
+/* Returns an event that the episode still waits for, or NO_EVENT. */
+static enum event lacking(const struct disturbance *disturbance, const struct board *before,
+			  uint64_t sessions)
+{
+	for (const enum event *proof = disturbance->proofs; *proof; proof++)
+		if (board->events[*proof] == before->events[*proof])
+			return *proof;
+	return board->events[SESSION_BALANCED] - before->events[SESSION_BALANCED] < sessions ?
+		       SESSION_BALANCED :
+		       NO_EVENT;
+}
+
+static void run_episode(const struct disturbance *disturbance, uint64_t sessions, bool mixed)
+{
+	pid_t children[READERS + DISTURBANCE_COUNT];
+	const struct board before = *board;
+	uint64_t began = now();
+	enum event awaited;
+	int started = 0;
+
+	board->readers_rest = board->disturbances_rest = false;
+	while (started < READERS)
+		children[started++] = start(run_reader);
+	for (int i = 0; i < DISTURBANCE_COUNT; i++)
+		if (&disturbances[i] == disturbance || (mixed && one_in(5) && possible[i]))
+			children[started++] = start(disturbances[i].run);
+
+	while ((awaited = lacking(disturbance, &before, sessions))) {
+		EXPECT(now() - began < EPISODE_LIMIT, "%s: too few %s%s%s", disturbance->name,
+		       event_names[awaited], awaited == EVERY_POSE_SEEN ? ": " : "",
+		       awaited == EVERY_POSE_SEEN ? posers_unseen() : "");
+		for (int i = 0; i < started; i++)
+			watch(children[i]);
+		nap(100 * MILLISECOND);
+	}
+	board->readers_rest = true;
+	for (int i = 0; i < started; i++) {
+		board->disturbances_rest = i >= READERS;
+		reap(children[i]);
+	}
+	for (int i = 0; i < POSE_COUNT; i++)
+		if (board->posers[i])
+			watch(board->posers[i]);
+	guest_check_health();
+	if (!mixed)
+		printf("%s: %" PRIu64 " sessions in %.1f s\n", disturbance->name,
+		       board->events[SESSION_BALANCED] - before.events[SESSION_BALANCED],
+		       (double)(now() - began) / SECOND);
+}
+
+static void prepare(void)
+{
+	board = shared_zeroes(sizeof(*board));
+	guest_init();
+	samples_init();
+	sessions_init();
+	posers_start();
+	for (int i = 0; i < DISTURBANCE_COUNT; i++) {
+		const char *reason = disturbances[i].prepare ? disturbances[i].prepare() : NULL;
+
+		possible[i] = !reason;
+		if (reason)
+			printf("skipped %s: %s\n", disturbances[i].name, reason);
+	}
+	leaks_init();
+}
+
+static void run(uint64_t sessions, uint64_t duration)
+{
+	uint64_t each = sessions / DISTURBANCE_COUNT, began = now();
+
+	if (duration || each > EPISODE_SESSIONS)
+		each = EPISODE_SESSIONS;
+	for (int turn = 0; turn < DISTURBANCE_COUNT || now() - began < duration ||
+			   board->events[SESSION_BALANCED] < sessions;
+	     turn++) {
+		int i = turn % DISTURBANCE_COUNT;
+
+		if (turn && !i)
+			printf("%" PRIu64 " sessions after %.0f s\n", board->events[SESSION_BALANCED],
+			       (double)(now() - began) / SECOND);
+		if (possible[i])
+			run_episode(&disturbances[i], each, turn >= DISTURBANCE_COUNT);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	EXPECT(argc == 4, "usage: stress SEED SESSIONS SECONDS");
+	setlinebuf(stdout);
+	seed_chance(strtoull(argv[1], NULL, 10));
+	prepare();
+	run(strtoull(argv[2], NULL, 10), strtoull(argv[3], NULL, 10) * SECOND);
+	for (enum event event = SESSION_BALANCED; event < EVENT_COUNT; event++)
+		if (event != EVERY_FLAG_USED && event != EVERY_POSE_SEEN)
+			printf("%12" PRIu64 " %s\n", board->events[event], event_names[event]);
+	leaks_check();
+	guest_check_health();
+	return 0;
+}

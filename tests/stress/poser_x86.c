@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Lays out the memory of the pose with that number, stops itself, and when continued spins and
+ * naps in the pose until it is killed. With no number it just exits. Built for 64 and 32 bits.
+ */
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "poses.h"
+
+#define READ_WRITE (PROT_READ | PROT_WRITE)
+#define PRIVATE	   (MAP_PRIVATE | MAP_ANONYMOUS)
+/* The PC's BIOS, which /dev/mem maps even when it is restricted. */
+#define BIOS  0xf0000
+#define SPINS 150000
+
+static const struct pose *pose;
+static char *base;
+
+static void need(bool fact, const char *what)
+{
+	if (fact)
+		return;
+	dprintf(STDOUT_FILENO, "skipped the stack \"%s\": no %s here\n", pose->name, what);
+	_exit(POSER_CANNOT);
+}
+
+static void map_at(void *place, size_t bytes, int access, int flags, int file, off_t offset)
+{
+	MUST(mmap(place, bytes, access, flags | MAP_FIXED, file, offset));
+}
+
+static void write_pattern(void *page, const char *place)
+{
+	uintptr_t *words = page;
+
+	for (size_t i = 0; i < PAGE / sizeof(*words); i++)
+		words[i] = (uintptr_t)place + i * sizeof(*words) + pose->stride;
+}
+
+static void map_file(char *page, int flags)
+{
+	static int file;
+	char canaries[PAGE];
+
+	if (!file) {
+		MUST(file = open("/var/tmp", O_TMPFILE | O_RDWR, 0600));
+		MUST(write(file, memset(canaries, CANARY, PAGE), PAGE));
+	}
+	map_at(page, PAGE, PROT_READ, flags, file, 0);
+	EXPECT(*(volatile uint8_t *)page == CANARY, "a file's page has no canary");
+}
+
+static void lay_out(char *page, enum page_kind kind)
+{
+	int number;
+
+	switch (kind) {
+	case ANONYMOUS:
+	case HUGE:
+	case SWAPPING:
+	case RACING:
+		write_pattern(page, page);
+		break;
+	case KEY_DENIED:
+		number = syscall(SYS_pkey_alloc, 0, PKEY_DISABLE_ACCESS);
+		need(number >= 0, "protection keys");
+		MUST(syscall(SYS_pkey_mprotect, memset(page, CANARY, PAGE), PAGE, READ_WRITE, number));
+		break;
+	case UNMAPPED:
+		MUST(munmap(page, PAGE));
+		break;
+	case UNTOUCHED:
+		break;
+	case ZERO_PAGE:
+		(void)*(volatile char *)page;
+		break;
+	case GUARD:
+		MUST(mprotect(memset(page, CANARY, PAGE), PAGE, PROT_NONE));
+		break;
+	case SHARED_FILE:
+	case PRIVATE_FILE:
+		map_file(page, kind == SHARED_FILE ? MAP_SHARED : MAP_PRIVATE);
+		break;
+	case SHARED_MEMORY:
+		map_at(page, PAGE, READ_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+		memset(page, CANARY, PAGE);
+		break;
+	case DEVICE:
+		number = open("/dev/mem", O_RDONLY);
+		need(number >= 0, "/dev/mem");
+		map_at(page, PAGE, PROT_READ, MAP_SHARED, number, BIOS);
+		(void)*(volatile char *)page;
+		break;
+	case SECRET:
+		number = syscall(SYS_memfd_secret, 0);
+		need(number >= 0, "memfd_secret");
+		MUST(ftruncate(number, PAGE));
+		map_at(page, PAGE, READ_WRITE, MAP_SHARED, number, 0);
+		memset(page, CANARY, PAGE);
+		break;
+	}
+}
+
+static void take_away(char *page, enum page_kind kind)
+{
+	if (kind == SWAPPING)
+		MUST(madvise(page, PAGE, MADV_PAGEOUT));
+	else
+		map_file(page, MAP_SHARED);
+}
+
+/* A racing page is filled elsewhere, so that it is never seen half written. */
+static void bring_back(char *page, enum page_kind kind)
+{
+	void *fresh;
+
+	if (kind == SWAPPING) {
+		(void)*(volatile char *)page;
+		return;
+	}
+	MUST(fresh = mmap(NULL, PAGE, READ_WRITE, PRIVATE, -1, 0));
+	write_pattern(fresh, page);
+	MUST(mremap(fresh, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, page));
+}
+
+static void *unsettle(void *unused)
+{
+	for (;;) {
+		char *page = base + PAGE * (1 + below(2));
+
+		take_away(page, pose->layout[1]);
+		nap(below(4 * MILLISECOND));
+		bring_back(page, pose->layout[1]);
+		nap(below(4 * MILLISECOND));
+	}
+	return NULL;
+}
+
+/* The tag goes in last: a sample that has it has all the rest. */
+static void hold_still(uintptr_t sp, uintptr_t bp, uintptr_t number)
+{
+	__asm__ volatile(
+#ifdef __x86_64__
+		"mov %%rcx, %%rsp; mov %%rsi, %%rbp; xor %%r11d, %%r11d\n"
+		".irp n, 8, 9, 10, 12, 13, 14, 15; movabs %[mark] + \\n, %%r\\n; .endr\n"
+#else
+		"mov %%ecx, %%esp; mov %%esi, %%ebp\n"
+#endif
+		"xor %%ecx, %%ecx; xor %%esi, %%esi; lea %c[tag](%%eax), %%edx\n"
+		"1: mov %[spins], %%ecx\n"
+		"2: dec %%ecx; jnz 2b; mov %[call], %%eax\n"
+#ifdef __x86_64__
+		"syscall; xor %[page], %%rbp; jmp 1b"
+#else
+		"int $0x80; xor %[page], %%ebp; jmp 1b"
+#endif
+		:
+		: "c"(sp), "S"(bp), "a"(number), "d"(0L), "b"((long)POSER_NAP), "D"((long)POSER_NAP),
+		  [tag] "i"(POSER_TAG), [spins] "i"(SPINS), [call] "i"(SYS_nanosleep),
+		  [page] "i"(PAGE), [mark] "i"((long)POSER_MARK)
+		: "memory");
+}
+
+int main(int argc, char **argv)
+{
+	struct timespec *rest = (struct timespec *)POSER_NAP;
+	pthread_t thread;
+	size_t bytes;
+
+	if (argc < 2)
+		return 0;
+	pose = &poses[strtoul(argv[1], NULL, 10)];
+	base = (char *)(uintptr_t)pose_base(pose);
+	bytes = pose->pages * PAGE;
+	if (bytes) {
+		map_at(base, bytes, READ_WRITE, PRIVATE, -1, 0);
+		madvise(base, bytes, *pose->layout == HUGE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	}
+	for (char *page = base; page < base + bytes; page += PAGE)
+		lay_out(page, pose_page(pose, (uintptr_t)page));
+	if (*pose->layout == HUGE)
+		need(read_number("/proc/self/smaps_rollup", "AnonHugePages:"), "huge pages");
+	if (pose->has_top)
+		MUST(sigaltstack(&(stack_t){ .ss_sp = base, .ss_size = bytes }, NULL));
+	if (strchr(pose->layout, SWAPPING) || strchr(pose->layout, RACING))
+		EXPECT(!pthread_create(&thread, NULL, unsettle, NULL), "cannot start a thread");
+
+	map_at(rest, PAGE, READ_WRITE, PRIVATE, -1, 0);
+	rest->tv_nsec = (pose == &poses[POSE_SWAP] ? 1 : 30) * MILLISECOND;
+	MUST(prctl(PR_SET_NAME, "a name that fills it"));
+	MUST(prctl(PR_SET_NAME, POSER_NAME));
+	raise(SIGSTOP);
+	hold_still(pose_sp(pose), pose_bp(pose), pose - poses);
+	return 1;
+}

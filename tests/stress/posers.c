@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "posers.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "board.h"
+
+/* In memory, since the guest's files are slow. */
+static int programs[2];
+
+static int load_program(const char *name)
+{
+	char path[PATH_MAX];
+	int from, to;
+
+	snprintf(path, sizeof(path), "%.*s%s",
+		 (int)(program_invocation_short_name - program_invocation_name),
+		 program_invocation_name, name);
+	EXPECT((from = open(path, O_RDONLY)) >= 0, "%s: %s", path, strerror(errno));
+	MUST(to = memfd_create(name, MFD_CLOEXEC));
+	MUST(sendfile(to, from, NULL, INT_MAX));
+	close(from);
+	return to;
+}
+
+void poser_exec(bool is_32bit, char *number)
+{
+	fexecve(programs[is_32bit], (char *[]){ "poser", number, NULL }, (char *[]){ NULL });
+	fail("running a poser: %s", strerror(errno));
+}
+
+void posers_start(void)
+{
+	programs[0] = load_program("poser");
+	programs[1] = load_program("poser32");
+	for (int i = 0; i < POSE_COUNT; i++) {
+		pid_t child = spawn();
+		char number[16];
+
+		snprintf(number, sizeof(number), "%d", i);
+		if (!child) {
+			MUST(nice(5));
+			poser_exec(poses[i].is_32bit, number);
+		}
+		board->posers[i] = child;
+	}
+	for (int i = 0; i < POSE_COUNT; i++) {
+		int status;
+
+		MUST(waitpid(board->posers[i], &status, WUNTRACED));
+		if (WIFEXITED(status) && WEXITSTATUS(status) == POSER_CANNOT)
+			board->posers[i] = 0;
+		else
+			EXPECT(WIFSTOPPED(status), "%s: the poser's status is %#x", poses[i].name,
+			       status);
+	}
+}
+
+static bool is_seen(const struct pose *pose, const struct pose_sightings *sightings)
+{
+	if (sightings->samples < 3 || (pose->pages && !(sightings->stack_bytes && sightings->frames)))
+		return false;
+	if (strchr(pose->layout, KEY_DENIED))
+		return board->events[UNREADABLE_BYTE];
+	return !strchr(pose->layout, RACING) || sightings->holed;
+}
+
+const char *posers_unseen(void)
+{
+	for (int i = 0; i < POSE_COUNT; i++)
+		if (i != POSE_SWAP && board->posers[i] && !is_seen(&poses[i], &board->sightings[i]))
+			return poses[i].name;
+	return NULL;
+}
