@@ -7,7 +7,12 @@ STRESS_HEADERS := $(wildcard tests/stress/*.h) module/uapi/ksampler.h
 POSER_SOURCES := $(addprefix tests/stress/,poser_x86.c poses.c common.c)
 
 .PHONY: stress
-stress: $(addprefix build/stress/,stress crowd poser poser32)
+stress: $(addprefix build/stress/,stress crowd poser poser32 canaries)
+
+# A page of CANARY, from poses.h.
+build/stress/canaries:
+	@mkdir -p $(@D)
+	head -c 4096 /dev/zero | tr '\0' '\312' >$@
 
 build/stress/stress: $(filter-out %/poser_x86.c %/crowd.c,$(wildcard tests/stress/*.c))
 build/stress/crowd: tests/stress/crowd.c tests/stress/common.c

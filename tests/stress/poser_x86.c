@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Lays out the memory of the pose with that number, stops itself, and when continued spins and
- * naps in the pose until it is killed. With no number it just exits. Built for 64 and 32 bits.
+ * naps in the pose until it is killed. Its standard input is a file of canaries. With no number it
+ * just exits. It is built for 64 and 32 bits.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -48,14 +49,7 @@ static void write_pattern(void *page, const char *place)
 
 static void map_file(char *page, int flags)
 {
-	static int file;
-	char canaries[PAGE];
-
-	if (!file) {
-		MUST(file = open("/var/tmp", O_TMPFILE | O_RDWR, 0600));
-		MUST(write(file, memset(canaries, CANARY, PAGE), PAGE));
-	}
-	map_at(page, PAGE, PROT_READ, flags, file, 0);
+	map_at(page, PAGE, PROT_READ, flags, STDIN_FILENO, 0);
 	EXPECT(*(volatile uint8_t *)page == CANARY, "a file's page has no canary");
 }
 

@@ -14,15 +14,23 @@
 /* In memory, since the guest's files are slow. */
 static int programs[2];
 
-static int load_program(const char *name)
+static int open_beside_us(const char *name)
 {
 	char path[PATH_MAX];
-	int from, to;
+	int file;
 
 	snprintf(path, sizeof(path), "%.*s%s",
 		 (int)(program_invocation_short_name - program_invocation_name),
 		 program_invocation_name, name);
-	EXPECT((from = open(path, O_RDONLY)) >= 0, "%s: %s", path, strerror(errno));
+	file = open(path, O_RDONLY);
+	EXPECT(file >= 0, "%s: %s", path, strerror(errno));
+	return file;
+}
+
+static int load_program(const char *name)
+{
+	int from = open_beside_us(name), to;
+
 	MUST(to = memfd_create(name, MFD_CLOEXEC));
 	MUST(sendfile(to, from, NULL, INT_MAX));
 	close(from);
@@ -46,6 +54,7 @@ void posers_start(void)
 		snprintf(number, sizeof(number), "%d", i);
 		if (!child) {
 			MUST(nice(5));
+			MUST(dup2(open_beside_us("canaries"), STDIN_FILENO));
 			poser_exec(poses[i].is_32bit, number);
 		}
 		board->posers[i] = child;

@@ -27,27 +27,29 @@ struct parts {
 	const uint8_t *bytes;
 };
 
-static uint64_t text_start, text_end;
+/* The code that ran at boot counts, since it is the root of the first CPU's idle task. */
+enum { TEXT_START, TEXT_END, BOOT_START, BOOT_END, BOUND_COUNT };
+static uint64_t bounds[BOUND_COUNT];
 
 void samples_init(void)
 {
+	static const char *const names[] = { "_stext\n", "_etext\n", "_sinittext\n", "_einittext\n" };
 	FILE *symbols = fopen("/proc/kallsyms", "r");
 	char line[1024];
+	int found = 0;
 
-	while (symbols && !text_end && fgets(line, sizeof(line), symbols)) {
-		if (strstr(line, " _stext\n"))
-			text_start = strtoull(line, NULL, 16);
-		if (strstr(line, " _etext\n"))
-			text_end = strtoull(line, NULL, 16);
-	}
-	EXPECT(text_start && text_end, "/proc/kallsyms doesn't say where the kernel's code is");
+	while (symbols && found < BOUND_COUNT && fgets(line, sizeof(line), symbols))
+		if (!strcmp(strrchr(line, ' ') + 1, names[found]))
+			bounds[found++] = strtoull(line, NULL, 16);
+	EXPECT(bounds[BOOT_END], "/proc/kallsyms doesn't say where the kernel's code is");
 	fclose(symbols);
 }
 
 static bool is_kernel_code(uint64_t address)
 {
-	return (address >= text_start && address < text_end) ||
-	       (address >= MODULES_START && address >= text_start + IMAGE_BYTES &&
+	return (address >= bounds[TEXT_START] && address < bounds[TEXT_END]) ||
+	       (address >= bounds[BOOT_START] && address < bounds[BOOT_END]) ||
+	       (address >= MODULES_START && address >= bounds[TEXT_START] + IMAGE_BYTES &&
 		address < MODULES_END);
 }
 
