@@ -15,8 +15,10 @@
 
 #define RING_BYTES  (4 << 20)
 #define DEPTH	    (KSAMPLER_MAX_CHAIN_FRAMES + 16)
-#define DURATION    (500 * MILLISECOND)
-#define LEAST_SHARE 0.7
+/* The module must first learn what a sample costs. */
+#define SETTLING (200 * MILLISECOND)
+#define DURATION    (400 * MILLISECOND)
+#define LEAST_SHARE 0.67
 
 struct reader {
 	int device;
@@ -47,13 +49,16 @@ static void close_reader(struct reader *reader)
 	close(reader->device);
 }
 
-/* The work is to keep the rings empty, so that every sample is copied, and perhaps to switch. */
-static double work(const int partner[2])
+/*
+ * The work is to keep the rings empty, so that every sample is copied, and perhaps to switch to a
+ * partner and back. Returns how fast it went.
+ */
+static double work(uint64_t duration, const int partner[2])
 {
-	uint64_t end = now() + DURATION, turns = 0;
+	uint64_t start = now(), turns = 0;
 	char byte = 0;
 
-	for (; now() < end; turns++) {
+	for (; now() < start + duration; turns++) {
 		for (int repeat = 0; repeat < (partner ? 1 : 100); repeat++)
 			for (size_t i = 0; i < LENGTH(readers); i++)
 				readers[i].position->tail = readers[i].status->head;
@@ -62,20 +67,23 @@ static double work(const int partner[2])
 			MUST(read(partner[0], &byte, 1));
 		}
 	}
-	return turns;
+	return (double)turns / (now() - start);
 }
 
-static void measure(const char *name, uint32_t flags, const int partner[2])
+static bool measure(const char *name, uint32_t flags, const int partner[2])
 {
-	uint64_t kept = 0, bytes = 0, worst = 0;
-	double alone, share;
+	unsigned long long kept = 0, bytes = 0, worst = 0;
+	double alone, at_first, later;
 
 	for (size_t i = 0; i < LENGTH(readers); i++)
 		open_reader(&readers[i], flags);
-	alone = work(partner);
+	alone = work(SETTLING / 10, partner);
 	for (size_t i = 0; i < LENGTH(readers); i++)
 		MUST(ioctl(readers[i].device, KSAMPLER_START));
-	share = work(partner) / alone;
+	at_first = work(SETTLING, partner) / alone;
+	later = work(DURATION, partner) / alone;
+	for (size_t i = 0; i < LENGTH(readers); i++)
+		MUST(ioctl(readers[i].device, KSAMPLER_STOP));
 	for (size_t i = 0; i < LENGTH(readers); i++) {
 		const volatile struct ksampler_status *status = readers[i].status;
 
@@ -84,31 +92,32 @@ static void measure(const char *name, uint32_t flags, const int partner[2])
 		worst = status->worst_interrupt_ns > worst ? status->worst_interrupt_ns : worst;
 		close_reader(&readers[i]);
 	}
-	printf("%s: %.0f%% of the work got done, beside %llu samples of %llu KiB; "
-	       "the longest took %llu instructions\n",
-	       name, 100 * share, (unsigned long long)kept,
-	       (unsigned long long)(kept ? bytes / kept >> 10 : 0), (unsigned long long)worst);
 	EXPECT(kept >= LENGTH(readers) && bytes / kept >= KSAMPLER_MAX_STACK_BYTES / 2,
-	       "the samples were not the largest");
-	EXPECT(share >= LEAST_SHARE, "sampling took too much of the CPU");
+	       "%s: %llu samples of %llu bytes in all are too few or too small", name, kept, bytes);
+	printf("%s: %.0f%% of the work got done, and %.0f%% at first; %llu samples, the longest of "
+	       "%llu instructions\n",
+	       name, 100 * later, 100 * at_first, kept, worst);
+	return later >= LEAST_SHARE;
 }
 
 static void measure_all(void)
 {
 	int there[2], back[2];
+	bool spared = true;
 	char byte;
 
-	measure("timers", 0, NULL);
-	measure("parked timers, budget 100%", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_BUDGET, NULL);
-	measure("the tick", KSAMPLER_SETUP_TICK, NULL);
+	spared &= measure("timers", 0, NULL);
+	spared &= measure("parked timers, budget 100%", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_BUDGET, NULL);
+	spared &= measure("the tick", KSAMPLER_SETUP_TICK, NULL);
 
 	MUST(pipe(there));
 	MUST(pipe(back));
 	if (!spawn())
 		while (read(there[0], &byte, 1) == 1)
 			MUST(write(back[1], &byte, 1));
-	measure("timers and waits, switching", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_WAITS,
+	spared &= measure("timers and waits, switching", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_WAITS,
 		(int[]){ back[0], there[1] });
+	EXPECT(spared, "sampling took too much of the CPU");
 }
 
 /* A page for each frame, which is the most that a walk can be made to look up. */

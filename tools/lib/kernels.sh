@@ -77,7 +77,9 @@ build_debug_kernel() {
 		KCONFIG_ALLCONFIG="$(realpath tools/lib/debug.config)" >&2
 	! grep '^CONFIG' tools/lib/debug.config | grep -vxFf "$folder/tree/.config" >&2 ||
 		die "the debug kernel's configuration dropped the lines above"
-	make -s -C "$folder/tree" -j"$(nproc)" bzImage modules >&2
+	# The checkers take a stack trace at every allocation. Checking that too would double its cost.
+	make -s -C "$folder/tree" -j"$(nproc)" KASAN_SANITIZE_{unwind_orc,stacktrace,extable}.o=n \
+		bzImage modules >&2
 	ln -s tree/arch/x86/boot/bzImage "$folder/image"
 	: >"$folder/boot-modules"
 }
