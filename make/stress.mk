@@ -1,7 +1,7 @@
 # make stress   the programs that tools/stress runs in a guest, in build/stress
 
 # Static, since a guest is slow to load libraries.
-STRESS_BUILD = $(CC) -std=gnu99 -D_GNU_SOURCE $(STRESS_INCLUDES) -Imodule -Itests/unit/kernel \
+STRESS_BUILD = $(CC) -std=gnu99 -D_GNU_SOURCE -Imodule -Itests/unit/kernel \
 	$(WARNINGS) -O2 -g -fno-omit-frame-pointer -static -pthread -o $@ $(filter %.c,$^)
 STRESS_HEADERS := $(wildcard tests/stress/*.h) module/uapi/ksampler.h
 POSER_SOURCES := $(addprefix tests/stress/,poser_x86.c poses.c common.c)

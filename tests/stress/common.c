@@ -74,6 +74,14 @@ pid_t spawn(void)
 	return child;
 }
 
+bool is_running(pid_t child)
+{
+	siginfo_t ending = { 0 };
+
+	MUST(waitid(P_PID, child, &ending, WEXITED | WNOHANG | WNOWAIT));
+	return !ending.si_pid;
+}
+
 void reap(pid_t child)
 {
 	int status;

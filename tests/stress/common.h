@@ -9,12 +9,13 @@
 #include <string.h>
 #include <sys/types.h>
 
-#define PAGE		  4096UL
-#define MICROSECOND	  1000ULL
-#define MILLISECOND	  1000000ULL
-#define SECOND		  1000000000ULL
-#define LENGTH(array)	  (sizeof(array) / sizeof((array)[0]))
-#define ONE_OF(...)	  ((const uint64_t[]){ __VA_ARGS__ }[below(LENGTH(((uint64_t[]){ __VA_ARGS__ })))])
+#define PAGE	      4096UL
+#define MICROSECOND   1000ULL
+#define MILLISECOND   1000000ULL
+#define SECOND	      1000000000ULL
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define ONE_OF(...) \
+	((const uint64_t[]){ __VA_ARGS__ }[below(LENGTH(((uint64_t[]){ __VA_ARGS__ })))])
 #define EXPECT(fact, ...) ((fact) ? (void)0 : fail(__VA_ARGS__))
 /* For a system call that has no reason to fail. */
 #define MUST(call) EXPECT((long)(call) != -1, "%s: %s", #call, strerror(errno))
@@ -32,6 +33,8 @@ void nap(uint64_t nanoseconds);
 
 /* A fork whose child has a seed of its own, drawn from ours, and dies with us. */
 pid_t spawn(void);
+/* One that has ended is left to be waited for. */
+bool is_running(pid_t child);
 /* Waits for the child, which must exit with 0. */
 void reap(pid_t child);
 void kill_and_reap(pid_t child);

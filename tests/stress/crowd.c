@@ -13,10 +13,10 @@
 #include "common.h"
 #include "uapi/ksampler.h"
 
-#define RING_BYTES  (4 << 20)
-#define DEPTH	    (KSAMPLER_MAX_CHAIN_FRAMES + 16)
+#define RING_BYTES (4 << 20)
+#define DEPTH	   (KSAMPLER_MAX_CHAIN_FRAMES + 16)
 /* The module must first learn what a sample costs. */
-#define SETTLING (200 * MILLISECOND)
+#define SETTLING    (200 * MILLISECOND)
 #define DURATION    (400 * MILLISECOND)
 #define LEAST_SHARE 0.67
 
@@ -30,8 +30,12 @@ static struct reader readers[KSAMPLER_MAX_SESSIONS];
 
 static void open_reader(struct reader *reader, uint32_t flags)
 {
-	struct ksampler_setup setup = { sizeof(setup), flags | KSAMPLER_SETUP_CHAIN,
-					KSAMPLER_MIN_PERIOD_NS, RING_BYTES, UINT32_MAX, 1000000 };
+	struct ksampler_setup setup = { sizeof(setup),
+					flags | KSAMPLER_SETUP_CHAIN,
+					KSAMPLER_MIN_PERIOD_NS,
+					RING_BYTES,
+					UINT32_MAX,
+					1000000 };
 
 	MUST(reader->device = open("/dev/ksampler", O_RDWR));
 	MUST(ioctl(reader->device, KSAMPLER_SETUP, &setup));
@@ -107,7 +111,8 @@ static void measure_all(void)
 	char byte;
 
 	spared &= measure("timers", 0, NULL);
-	spared &= measure("parked timers, budget 100%", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_BUDGET, NULL);
+	spared &= measure("parked timers, budget 100%", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_BUDGET,
+			  NULL);
 	spared &= measure("the tick", KSAMPLER_SETUP_TICK, NULL);
 
 	MUST(pipe(there));
@@ -116,7 +121,7 @@ static void measure_all(void)
 		while (read(there[0], &byte, 1) == 1)
 			MUST(write(back[1], &byte, 1));
 	spared &= measure("timers and waits, switching", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_WAITS,
-		(int[]){ back[0], there[1] });
+			  (int[]){ back[0], there[1] });
 	EXPECT(spared, "sampling took too much of the CPU");
 }
 

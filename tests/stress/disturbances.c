@@ -24,6 +24,8 @@ static bool goes_on(uint64_t pause)
 
 static void do_nothing(void)
 {
+	while (goes_on(50 * MILLISECOND))
+		;
 }
 
 static void crowd_in(void)
@@ -43,8 +45,10 @@ static void signal_posers(int signal)
 static void strike_poses(void)
 {
 	signal_posers(SIGCONT);
-	while (goes_on(50 * MILLISECOND))
+	do {
+		look_closely();
 		count(EVERY_POSE_SEEN, !posers_unseen());
+	} while (goes_on(0));
 	signal_posers(SIGSTOP);
 }
 
@@ -147,46 +151,67 @@ static void reload_module(void)
 static void starve_readers(void)
 {
 	board->starving = true;
-	while (goes_on(50 * MILLISECOND))
-		;
+	do_nothing();
 	board->starving = false;
 }
 
-static void take_all_memory(void)
+static pid_t spawn_hog(void)
 {
-	const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+	const size_t bytes = 4 << 20;
+	pid_t hog = spawn();
+	char *memory;
 
+	if (hog)
+		return hog;
 	must_write("/proc/self/oom_score_adj", "1000");
-	while (!board->disturbances_rest)
-		mmap(NULL, 8 << 20, PROT_READ | PROT_WRITE, flags, -1, 0);
-	_exit(0);
+	MUST(nice(-5));
+	for (;;) {
+		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			      0);
+		for (size_t at = 0; memory != MAP_FAILED && at < bytes; at += PAGE)
+			memory[at] = 1;
+	}
 }
 
+/* The kernel may kill nothing else of ours, and panics if one slow death leaves it no choice. */
 static void press_on_memory(void)
 {
 	do {
 		long kills = read_number("/proc/vmstat", "oom_kill ");
-		pid_t hog = spawn();
+		pid_t hogs[4];
 
-		if (!hog)
-			take_all_memory();
-		MUST(waitpid(hog, NULL, 0));
-		count(OUT_OF_MEMORY, read_number("/proc/vmstat", "oom_kill ") - kills);
-	} while (goes_on(below(SECOND)));
+		for (size_t i = 0; i < LENGTH(hogs); i++)
+			hogs[i] = spawn_hog();
+		while (goes_on(100 * MILLISECOND) &&
+		       read_number("/proc/vmstat", "oom_kill ") == kills)
+			;
+		for (size_t i = 0; i < LENGTH(hogs); i++)
+			MUST(kill(hogs[i], SIGKILL));
+		for (size_t i = 0; i < LENGTH(hogs); i++)
+			kill_and_reap(hogs[i]);
+		count(OUT_OF_MEMORY, read_number("/proc/vmstat", "oom_kill ") > kills);
+	} while (goes_on(SECOND + below(2 * SECOND)));
 }
 
 const struct disturbance disturbances[] = {
-	{ "readers alone", do_nothing, NULL,
+	{ "readers alone",
+	  do_nothing,
+	  NULL,
 	  { SAMPLE_KEPT, SAMPLE_LOST, WAIT_SAMPLED, RING_WRAPPED, POLL_WOKEN, EVERY_FLAG_USED,
 	    READER_KILLED, READER_STOPPED, READER_FORKED, READER_IN_NAMESPACE, MAPPING_KEPT,
 	    CALL_ACCEPTED, CALL_REFUSED, WILD_TAIL } },
-	{ "wild stacks", strike_poses, NULL, { EVERY_POSE_SEEN, STACK_BYTE_MATCHED, FRAME_MATCHED } },
+	{ "wild stacks",
+	  strike_poses,
+	  NULL,
+	  { EVERY_POSE_SEEN, STACK_BYTE_MATCHED, FRAME_MATCHED } },
 	{ "16 sessions", crowd_in, NULL, { HOUSE_FULL } },
 	{ "swap", swap_a_stack, guest_make_swap, { PAGE_SWAPPED, SWAPPED_STACK_SAMPLED } },
 	{ "process storm", raise_a_storm, NULL, { TASK_ENDED, SAMPLED_WITHOUT_MEMORY } },
 	{ "hotplug", unplug_cpus, need_two_cpus, { CPU_UNPLUGGED } },
 	{ "unloading", reload_module, NULL, { MODULE_UNLOADED, UNLOAD_REFUSED } },
-	{ "failed allocations", starve_readers, faults_init,
+	{ "failed allocations",
+	  starve_readers,
+	  faults_init,
 	  { OPEN_STARVED, SETUP_STARVED, RING_STARVED, COPY_FAILED } },
 	{ "memory pressure", press_on_memory, NULL, { OUT_OF_MEMORY } },
 };

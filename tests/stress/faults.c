@@ -42,7 +42,8 @@ void faults_set(bool wanted)
 	} else if (!wanted && file >= 0) {
 		/* This too may be made to fail. */
 		while (write(file, "0", 1) != 1)
-			EXPECT(errno == EFAULT || errno == ENOMEM, "ending faults: %s", strerror(errno));
+			EXPECT(errno == EFAULT || errno == ENOMEM, "ending faults: %s",
+			       strerror(errno));
 		close(file);
 		file = -1;
 	}

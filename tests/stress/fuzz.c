@@ -28,9 +28,9 @@ static uint64_t odd_number(void)
 
 static void note_result(bool accepted)
 {
-	EXPECT(accepted || errno == EINVAL || errno == EFAULT || errno == EBUSY || errno == EEXIST ||
-		       errno == ENODEV || errno == ESRCH || errno == ENOTTY || errno == ENOMEM ||
-		       errno == EPERM || errno == EOVERFLOW,
+	EXPECT(accepted || errno == EINVAL || errno == EFAULT || errno == EBUSY ||
+		       errno == EEXIST || errno == ENODEV || errno == ESRCH || errno == ENOTTY ||
+		       errno == ENOMEM || errno == EPERM || errno == EOVERFLOW,
 	       "a random call failed with: %s", strerror(errno));
 	count(accepted ? CALL_ACCEPTED : CALL_REFUSED, 1);
 }
@@ -60,8 +60,8 @@ static uint8_t *argument_pages(void)
 	static uint8_t *pages;
 
 	if (!pages) {
-		MUST(pages = mmap(NULL, 4 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-				  -1, 0));
+		MUST(pages = mmap(NULL, 4 * PAGE, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 		MUST(mprotect(pages + PAGE, PAGE, PROT_READ));
 		MUST(mprotect(pages + 3 * PAGE, PAGE, PROT_NONE));
 	}
@@ -95,17 +95,18 @@ static void call_between_fences(int device, unsigned long command, const union a
 		wait_check(&after[1].query.wait, now());
 	if (accepted)
 		memcpy(&after[1], &before[1], size);
-	EXPECT(!memcmp(after, before, sizeof(after)), "call %#lx wrote where it should not", command);
+	EXPECT(!memcmp(after, before, sizeof(after)), "call %#lx wrote where it should not",
+	       command);
 }
 
 static void random_call(int device)
 {
 	/* Other types of call would go to the file system that holds the device. */
 	unsigned long unknown = _IOC(below(4), KSAMPLER_IOCTL_TYPE, below(256), below(64));
-	unsigned long command = ONE_OF(KSAMPLER_GET_VERSION, KSAMPLER_SETUP, KSAMPLER_SETUP,
-				       KSAMPLER_ADD_CPU, KSAMPLER_ADD_CPU, KSAMPLER_ADD_TARGET,
-				       KSAMPLER_GET_WAIT, KSAMPLER_START, KSAMPLER_START,
-				       KSAMPLER_STOP, unknown);
+	unsigned long command =
+		ONE_OF(KSAMPLER_GET_VERSION, KSAMPLER_SETUP, KSAMPLER_SETUP, KSAMPLER_ADD_CPU,
+		       KSAMPLER_ADD_CPU, KSAMPLER_ADD_TARGET, KSAMPLER_GET_WAIT, KSAMPLER_START,
+		       KSAMPLER_START, KSAMPLER_STOP, unknown);
 	union argument argument = random_argument(command);
 
 	if (command == KSAMPLER_ADD_CPU)
@@ -177,8 +178,8 @@ static void write_wild_tail(struct session *session, bool is_stopped)
 {
 	struct ring *ring = &session->rings[below(cpu_count)];
 	uint64_t head = ring->status->head, size = session->ring_bytes;
-	uint64_t tail = ONE_OF(head - below(size), head - size - 8 + below(16), head + 1 + below(16),
-			       head + below(2 * size), odd_number());
+	uint64_t tail = ONE_OF(head - below(size), head - size - 8 + below(16),
+			       head + 1 + below(16), head + below(2 * size), odd_number());
 
 	session_drain(session);
 	if (!is_stopped && tail > head && tail - head < 1ULL << 32)

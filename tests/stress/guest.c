@@ -68,8 +68,8 @@ void guest_init(void)
 	must_write("/sys/kernel/mm/transparent_hugepage/enabled", "always");
 
 	/*
-	 * A failed allocation prints a stack, which tools/vm would take for a warning. So the console
-	 * gets errors only, and everything that matters panics, which replays the log.
+	 * A failed allocation prints a stack, which tools/vm would take for a warning. So the
+	 * console gets errors only, and everything that matters panics, which replays the log.
 	 */
 	must_write("/proc/sys/kernel/printk", "4");
 	must_write("/proc/sys/kernel/panic_print", "32");

@@ -96,7 +96,7 @@ void leaks_init(void)
 
 	has_kmemleak = try_write(KMEMLEAK, "scan=off");
 	if (!has_kmemleak)
-		dprintf(STDOUT_FILENO, "skipped kmemleak: this kernel has none\n");
+		dprintf(STDOUT_FILENO, "skipped kmemleak: this guest runs without it\n");
 	MUST(device = open("/dev/ksampler", O_RDWR));
 	EXPECT(count_areas() == 1, "a session's memory doesn't show in /proc/vmallocinfo");
 	close(device);
@@ -134,7 +134,8 @@ void leaks_check(void)
 	after = measure();
 	areas = count_areas();
 	dprintf(STDOUT_FILENO,
-		"after unloading: %d areas left; vmalloc %+ld KiB, slab %+ld KiB, other pages %+ld KiB\n",
+		"after unloading: %d areas left; vmalloc %+ld KiB, slab %+ld KiB, other pages %+ld "
+		"KiB\n",
 		areas, after.vmalloc - before.vmalloc, after.slab - before.slab,
 		after.other_pages - before.other_pages);
 	EXPECT(!areas && after.vmalloc - before.vmalloc <= VMALLOC_SLACK_KIB &&

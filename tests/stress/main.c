@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "disturbances.h"
@@ -34,16 +33,6 @@ static pid_t start(void (*run)(void))
 		_exit(0);
 	}
 	return child;
-}
-
-/* A child that has failed has said why. It is left for reap(). */
-static void watch(pid_t child)
-{
-	siginfo_t ending = { 0 };
-
-	MUST(waitid(P_PID, child, &ending, WEXITED | WNOHANG | WNOWAIT));
-	if (ending.si_pid && (ending.si_code != CLD_EXITED || ending.si_status))
-		reap(child);
 }
 
 /* Returns an event that the episode still waits for, or NO_EVENT. */
@@ -78,7 +67,8 @@ static void run_episode(const struct disturbance *disturbance, uint64_t sessions
 		       event_names[awaited], awaited == EVERY_POSE_SEEN ? ": " : "",
 		       awaited == EVERY_POSE_SEEN ? posers_unseen() : "");
 		for (int i = 0; i < started; i++)
-			watch(children[i]);
+			EXPECT(is_running(children[i]), "%s: a process has ended",
+			       disturbance->name);
 		nap(100 * MILLISECOND);
 	}
 	board->readers_rest = true;
@@ -87,8 +77,8 @@ static void run_episode(const struct disturbance *disturbance, uint64_t sessions
 		reap(children[i]);
 	}
 	for (int i = 0; i < POSE_COUNT; i++)
-		if (board->posers[i])
-			watch(board->posers[i]);
+		EXPECT(!board->posers[i] || is_running(board->posers[i]), "%s: the poser has ended",
+		       poses[i].name);
 	guest_check_health();
 	if (!mixed)
 		printf("%s: %" PRIu64 " sessions in %.1f s\n", disturbance->name,
@@ -125,8 +115,8 @@ static void run(uint64_t sessions, uint64_t duration)
 		int i = turn % DISTURBANCE_COUNT;
 
 		if (turn && !i)
-			printf("%" PRIu64 " sessions after %.0f s\n", board->events[SESSION_BALANCED],
-			       (double)(now() - began) / SECOND);
+			printf("%" PRIu64 " sessions after %.0f s\n",
+			       board->events[SESSION_BALANCED], (double)(now() - began) / SECOND);
 		if (possible[i])
 			run_episode(&disturbances[i], each, turn >= DISTURBANCE_COUNT);
 	}

@@ -21,7 +21,7 @@
 #define PRIVATE	   (MAP_PRIVATE | MAP_ANONYMOUS)
 /* The PC's BIOS, which /dev/mem maps even when it is restricted. */
 #define BIOS  0xf0000
-#define SPINS 150000
+#define SPINS 400000
 
 static const struct pose *pose;
 static char *base;
@@ -67,7 +67,8 @@ static void lay_out(char *page, enum page_kind kind)
 	case KEY_DENIED:
 		number = syscall(SYS_pkey_alloc, 0, PKEY_DISABLE_ACCESS);
 		need(number >= 0, "protection keys");
-		MUST(syscall(SYS_pkey_mprotect, memset(page, CANARY, PAGE), PAGE, READ_WRITE, number));
+		MUST(syscall(SYS_pkey_mprotect, memset(page, CANARY, PAGE), PAGE, READ_WRITE,
+			     number));
 		break;
 	case UNMAPPED:
 		MUST(munmap(page, PAGE));
@@ -132,9 +133,9 @@ static void *unsettle(void *unused)
 		char *page = base + PAGE * (1 + below(2));
 
 		take_away(page, pose->layout[1]);
-		nap(below(4 * MILLISECOND));
+		nap(below(20 * MILLISECOND));
 		bring_back(page, pose->layout[1]);
-		nap(below(4 * MILLISECOND));
+		nap(below(10 * MILLISECOND));
 	}
 	return NULL;
 }
@@ -158,15 +159,16 @@ static void hold_still(uintptr_t sp, uintptr_t bp, uintptr_t number)
 		"int $0x80; xor %[page], %%ebp; jmp 1b"
 #endif
 		:
-		: "c"(sp), "S"(bp), "a"(number), "d"(0L), "b"((long)POSER_NAP), "D"((long)POSER_NAP),
-		  [tag] "i"(POSER_TAG), [spins] "i"(SPINS), [call] "i"(SYS_nanosleep),
-		  [page] "i"(PAGE), [mark] "i"((long)POSER_MARK)
+		: "c"(sp), "S"(bp), "a"(number), "d"(0L), "b"((long)POSER_NAP),
+		  "D"((long)POSER_NAP), [tag] "i"(POSER_TAG), [spins] "i"(SPINS),
+		  [call] "i"(SYS_nanosleep), [page] "i"(PAGE), [mark] "i"((long)POSER_MARK)
 		: "memory");
 }
 
 int main(int argc, char **argv)
 {
 	struct timespec *rest = (struct timespec *)POSER_NAP;
+	bool is_unsettled;
 	pthread_t thread;
 	size_t bytes;
 
@@ -185,11 +187,12 @@ int main(int argc, char **argv)
 		need(read_number("/proc/self/smaps_rollup", "AnonHugePages:"), "huge pages");
 	if (pose->has_top)
 		MUST(sigaltstack(&(stack_t){ .ss_sp = base, .ss_size = bytes }, NULL));
-	if (strchr(pose->layout, SWAPPING) || strchr(pose->layout, RACING))
+	is_unsettled = strchr(pose->layout, SWAPPING) || strchr(pose->layout, RACING);
+	if (is_unsettled)
 		EXPECT(!pthread_create(&thread, NULL, unsettle, NULL), "cannot start a thread");
 
 	map_at(rest, PAGE, READ_WRITE, PRIVATE, -1, 0);
-	rest->tv_nsec = (pose == &poses[POSE_SWAP] ? 1 : 30) * MILLISECOND;
+	rest->tv_nsec = (is_unsettled ? 10 : 80) * MILLISECOND;
 	MUST(prctl(PR_SET_NAME, "a name that fills it"));
 	MUST(prctl(PR_SET_NAME, POSER_NAME));
 	raise(SIGSTOP);

@@ -53,7 +53,6 @@ void posers_start(void)
 
 		snprintf(number, sizeof(number), "%d", i);
 		if (!child) {
-			MUST(nice(5));
 			MUST(dup2(open_beside_us("canaries"), STDIN_FILENO));
 			poser_exec(poses[i].is_32bit, number);
 		}
@@ -73,7 +72,8 @@ void posers_start(void)
 
 static bool is_seen(const struct pose *pose, const struct pose_sightings *sightings)
 {
-	if (sightings->samples < 3 || (pose->pages && !(sightings->stack_bytes && sightings->frames)))
+	if (sightings->samples < 3 ||
+	    (pose->pages && !(sightings->stack_bytes && sightings->frames)))
 		return false;
 	if (strchr(pose->layout, KEY_DENIED))
 		return board->events[UNREADABLE_BYTE];

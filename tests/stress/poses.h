@@ -45,10 +45,10 @@ struct pose {
 extern const struct pose poses[POSE_COUNT];
 
 /* A poser's name, and its registers once it holds still. All else that it has lies lower. */
-#define POSER_NAME   "poser"
-#define POSER_TAG    0x504f5300 /* plus the pose's number, in rdx */
-#define POSER_MARK   0x4d41524b4d415200 /* plus the register's number, in r8 to r15 but r11 */
-#define POSER_NAP    0x5f000000 /* the address of a timespec, in rbx and rdi */
+#define POSER_NAME "poser"
+#define POSER_TAG  0x504f5300	      /* plus the pose's number, in rdx */
+#define POSER_MARK 0x4d41524b4d415200 /* plus the register's number, in r8 to r15 but r11 */
+#define POSER_NAP  0x5f000000	      /* the address of a timespec, in rbx and rdi */
 /* Its status if this kernel lacks what the pose needs. */
 #define POSER_CANNOT 77
 

@@ -50,9 +50,9 @@ static void get_killed(struct session *session)
 		for (;;)
 			session_read(session, a_while());
 	}
-	do
-		nap(a_while());
-	while (!session->held && !one_in(4));
+	for (bool early = one_in(4); !early && !session->held && is_running(child);)
+		nap(10 * MILLISECOND);
+	nap(a_while());
 	kill_and_reap(child);
 	if (session->held && session_check_held_pages(session, ends[0]))
 		count(READER_KILLED, 1);
@@ -173,15 +173,28 @@ static void live_in_a_namespace(struct session *session)
 void run_reader(void)
 {
 	static void (*const lives[])(struct session *) = {
-		read_plainly, read_plainly, read_plainly,     read_plainly,
-		read_plainly, fuzz_session, fuzz_session,     get_killed,
-		get_killed,   get_stopped,  keep_the_mapping, keep_the_mapping,
-		hand_over,    live_in_a_namespace,
+		fuzz_session,	  fuzz_session, get_killed,	     get_stopped,
+		keep_the_mapping, hand_over,	live_in_a_namespace,
 	};
 	struct session *session = session_create();
 
 	while (!board->readers_rest)
-		lives[below(LENGTH(lives))](session);
+		(one_in(3) ? lives[below(LENGTH(lives))] : read_plainly)(session);
+}
+
+void look_closely(void)
+{
+	static struct session *session;
+	struct ksampler_setup setup = { sizeof(setup), KSAMPLER_SETUP_CHAIN, MILLISECOND / 2,
+					1 << 20, one_in(4) ? UINT32_MAX : 4 * PAGE };
+
+	if (!session)
+		session = session_create();
+	session_open(session);
+	session_prepare(session, setup);
+	session_start(session);
+	session_read(session, 300 * MILLISECOND);
+	session_finish(session);
 }
 
 void fill_the_house(void)

@@ -33,7 +33,8 @@ static uint64_t bounds[BOUND_COUNT];
 
 void samples_init(void)
 {
-	static const char *const names[] = { "_stext\n", "_etext\n", "_sinittext\n", "_einittext\n" };
+	static const char *const names[] = { "_stext\n", "_etext\n", "_sinittext\n",
+					     "_einittext\n" };
 	FILE *symbols = fopen("/proc/kallsyms", "r");
 	char line[1024];
 	int found = 0;
@@ -55,8 +56,8 @@ static bool is_kernel_code(uint64_t address)
 
 void wait_check(const struct ksampler_wait *wait, uint64_t latest)
 {
-	EXPECT(!wait->reserved && !(wait->flags & ~WAIT_FLAGS), "a wait has flags %#x, reserved %#x",
-	       wait->flags, wait->reserved);
+	EXPECT(!wait->reserved && !(wait->flags & ~WAIT_FLAGS),
+	       "a wait has flags %#x, reserved %#x", wait->flags, wait->reserved);
 	EXPECT(wait->left <= latest + CLOCK_SLACK && wait->woken <= latest + CLOCK_SLACK,
 	       "a wait lies in the future: %#llx, %#llx", wait->left, wait->woken);
 }
@@ -138,7 +139,8 @@ static bool is_posers_register(const struct pose *pose, int number, uint64_t val
 {
 	switch (number) {
 	case AX: /* a system call's number or result */
-		return abs((int32_t)value) < 1000 && (value >> 32 == 0 || value >> 32 == UINT32_MAX);
+		return abs((int32_t)value) < 1000 &&
+		       (value >> 32 == 0 || value >> 32 == UINT32_MAX);
 	case DX:
 		return true;
 	case BX:
@@ -150,7 +152,7 @@ static bool is_posers_register(const struct pose *pose, int number, uint64_t val
 		return (value | PAGE) == (pose_bp(pose) | PAGE);
 	case SP:
 		return value == pose_sp(pose);
-	case CX: /* a count, or where a system call returns to */
+	case CX:  /* a count, or where a system call returns to */
 	case R11: /* the flags */
 	case IP:
 		return value < POSER_NAP;
@@ -230,10 +232,12 @@ static struct parts find_parts(const struct ksampler_sample *sample, const struc
 	uint32_t most_frames = terms->flags & KSAMPLER_SETUP_CHAIN ? KSAMPLER_MAX_CHAIN_FRAMES : 0;
 	struct parts parts = { (const uint64_t *)(sample + 1) };
 
-	EXPECT(sample->record.fixed_size == sizeof(*sample) && sample->record.size >= sizeof(*sample),
+	EXPECT(sample->record.fixed_size == sizeof(*sample) &&
+		       sample->record.size >= sizeof(*sample),
 	       "a sample's fixed part has %u bytes", sample->record.fixed_size);
 	EXPECT(sample->kernel_frames <= KSAMPLER_MAX_KERNEL_FRAMES &&
-		       sample->chain_frames <= most_frames && sample->extents <= KSAMPLER_MAX_EXTENTS,
+		       sample->chain_frames <= most_frames &&
+		       sample->extents <= KSAMPLER_MAX_EXTENTS,
 	       "a sample has %u and %u frames, and %u extents", sample->kernel_frames,
 	       sample->chain_frames, sample->extents);
 	parts.chain = parts.kernel + sample->kernel_frames;
@@ -255,8 +259,8 @@ void sample_check(const struct ksampler_sample *sample, const struct terms *term
 	check_registers(sample);
 	check_extents(sample, &parts, terms);
 	for (uint32_t i = 0; i < sample->kernel_frames; i++)
-		EXPECT(is_kernel_code(parts.kernel[i]), "kernel frame %u is %#" PRIx64 ", not code", i,
-		       parts.kernel[i]);
+		EXPECT(is_kernel_code(parts.kernel[i]), "kernel frame %u is %#" PRIx64 ", not code",
+		       i, parts.kernel[i]);
 
 	if (number < POSE_COUNT && !strcmp(sample->name, POSER_NAME))
 		check_poser(sample, &parts, &poses[number]);

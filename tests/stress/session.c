@@ -16,18 +16,19 @@
 #define ONE_SAMPLE    (1ULL << POSITION_BITS)
 #define PATIENCE      (60 * SECOND)
 
-/* Repeats a call while memory is short, and counts that. It must then work as if it had not been. */
-#define PERSIST(call, starved)                                       \
-	({                                                           \
-		long result;                                         \
-		for (int attempt = 0;; attempt++) {                  \
-			faults_set(board->starving && attempt < 2);  \
-			result = (long)(call);                       \
-			faults_set(false);                           \
+/* Repeats a call while memory is short, and counts that. It must then work as if it had not been.
+ */
+#define PERSIST(call, starved)                                            \
+	({                                                                \
+		long result;                                              \
+		for (int attempt = 0;; attempt++) {                       \
+			faults_set(board->starving &&attempt < 2);        \
+			result = (long)(call);                            \
+			faults_set(false);                                \
 			if (result != -1 || !may_retry(starved, attempt)) \
-				break;                               \
-		}                                                    \
-		result;                                              \
+				break;                                    \
+		}                                                         \
+		result;                                                   \
 	})
 
 int cpu_count;
@@ -102,22 +103,25 @@ struct ksampler_setup random_setup(uint32_t most_ring_bytes)
 {
 	struct ksampler_setup setup = {
 		.size = sizeof(setup),
-		.period_ns = KSAMPLER_MIN_PERIOD_NS + below(MILLISECOND * ONE_OF(1, 1, 4)),
-		.ring_bytes = KSAMPLER_MIN_RING_BYTES << (one_in(20) ? below(7) : ONE_OF(0, 0, 1, 2)),
+		.period_ns = KSAMPLER_MIN_PERIOD_NS + below(MILLISECOND * ONE_OF(1, 8, 8, 16)),
+		.ring_bytes = KSAMPLER_MIN_RING_BYTES
+			      << (one_in(40) ? below(7) : ONE_OF(0, 0, 0, 0, 1, 2)),
 		.stack_bytes = ONE_OF(0, below(PAGE), below(16 * PAGE), UINT32_MAX, UINT32_MAX),
 		.budget_ppm = ONE_OF(1 + below(1000000), 1 + below(1000000), 20000, 1000000),
 	};
 
-	if (one_in(8))
+	if (one_in(16))
 		setup.period_ns = ONE_OF(KSAMPLER_MIN_PERIOD_NS, KSAMPLER_MIN_PERIOD_NS,
 					 KSAMPLER_MAX_PERIOD_NS);
 	if (setup.ring_bytes > most_ring_bytes)
 		setup.ring_bytes = most_ring_bytes;
-	/* Most flags come up in a quarter of the draws, and the walk in most. */
 	do {
 		setup.flags = random_word() & known_flags;
 		setup.flags &= random_word();
 	} while (!go_together(setup.flags));
+	/* Their tables take an emulator longer to clear than the rest of a session takes. */
+	if (one_in(2))
+		setup.flags &= ~(KSAMPLER_SETUP_WAITS | KSAMPLER_SETUP_SWITCHES);
 	if (one_in(2))
 		setup.flags |= KSAMPLER_SETUP_CHAIN;
 	return setup;
@@ -212,7 +216,8 @@ static uint64_t take_record(struct session *session, struct ring *ring, const ui
 			    uint64_t position, uint64_t head)
 {
 	uint32_t offset = position % session->ring_bytes, room = session->ring_bytes - offset;
-	struct ksampler_record *record = memcpy(ring->copy + offset, data + offset, sizeof(*record));
+	struct ksampler_record *record =
+		memcpy(ring->copy + offset, data + offset, sizeof(*record));
 
 	EXPECT(record->size && record->size % 8 == 0 && record->size <= room &&
 		       record->size <= head - position && record->size <= session->ring_bytes / 4,
@@ -220,7 +225,8 @@ static uint64_t take_record(struct session *session, struct ring *ring, const ui
 	       position, head);
 	if (record->type == KSAMPLER_RECORD_PADDING) {
 		EXPECT(record->size == room && record->fixed_size == sizeof(*record),
-		       "padding of %u bytes, %u fixed, for %u", record->size, record->fixed_size, room);
+		       "padding of %u bytes, %u fixed, for %u", record->size, record->fixed_size,
+		       room);
 		count(RING_WRAPPED, 1);
 		return record->size;
 	}
@@ -278,8 +284,8 @@ uint64_t session_total(const struct session *session, size_t offset)
 
 static void check_status(const struct ksampler_status *status, uint64_t kept, uint64_t lifetime)
 {
-	EXPECT(status->taken == kept + status->lost, "taken %llu, but kept %" PRIu64 " and lost %llu",
-	       status->taken, kept, status->lost);
+	EXPECT(status->taken == kept + status->lost,
+	       "taken %llu, but kept %" PRIu64 " and lost %llu", status->taken, kept, status->lost);
 	EXPECT(status->lost_weight >= status->lost && (status->lost || !status->lost_weight),
 	       "%llu lost samples weigh %llu", status->lost, status->lost_weight);
 	EXPECT(status->missed <= lifetime / KSAMPLER_MIN_PERIOD_NS,
@@ -305,8 +311,8 @@ static uint64_t check_books(struct session *session, struct ring *ring)
 	       "the ring holds bytes that are in no record");
 	count(SAMPLE_KEPT, kept);
 	count(SAMPLE_LOST, ring->status->lost);
-	if (kept && __atomic_or_fetch(&board->flags_used, session->flags, __ATOMIC_RELAXED) ==
-			    known_flags)
+	if (kept &&
+	    __atomic_or_fetch(&board->flags_used, session->flags, __ATOMIC_RELAXED) == known_flags)
 		count(EVERY_FLAG_USED, 1);
 	return ring->status->taken;
 }

@@ -59,7 +59,8 @@ void session_drain(struct session *session);
 /* Drains now and then for about that long. */
 void session_read(struct session *session, uint64_t nanoseconds);
 /* Sums a field of struct ksampler_status. */
-#define SESSION_TOTAL(session, field) session_total(session, offsetof(struct ksampler_status, field))
+#define SESSION_TOTAL(session, field) \
+	session_total(session, offsetof(struct ksampler_status, field))
 uint64_t session_total(const struct session *session, size_t offset);
 
 /* Stops it, checks its books and closes it. */

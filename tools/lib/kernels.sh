@@ -5,6 +5,11 @@
 kernel_cache=${XDG_CACHE_HOME:-$HOME/.cache}/ksampler/kernels
 kernel_names="5.10 6.1 6.1-rt 6.12 6.12-rt debug"
 
+# Under its checkers, ACPI's interpreter would take minutes. Its lockdep objects to the serial
+# console, so that gets errors only; a warning panics, which replays the whole log.
+# shellcheck disable=SC2034 # for tools/vm
+debug_kernel_arguments="initcall_blacklist=acpi_init pci=lastbus=1 loglevel=4 panic_print=32"
+
 # dependencies PACKAGE PATTERN: the direct dependencies whose names match.
 dependencies() {
 	apt-cache depends "$1" | awk -v pattern="$2" '/Depends:/ && $2 ~ pattern { print $2 }'
