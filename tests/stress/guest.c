@@ -65,7 +65,8 @@ void guest_init(void)
 	close(file);
 	MUST(mlockall(MCL_CURRENT));
 	must_write("/proc/self/oom_score_adj", "-1000");
-	must_write("/sys/kernel/mm/transparent_hugepage/enabled", "always");
+	/* PREEMPT_RT has none. */
+	try_write("/sys/kernel/mm/transparent_hugepage/enabled", "always");
 
 	/*
 	 * A failed allocation prints a stack, which tools/vm would take for a warning. So the
