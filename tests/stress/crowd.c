@@ -16,9 +16,27 @@
 #define RING_BYTES (4 << 20)
 #define DEPTH	   (KSAMPLER_MAX_CHAIN_FRAMES + 16)
 /* The module must first learn what a sample costs. */
-#define SETTLING    (200 * MILLISECOND)
-#define DURATION    (400 * MILLISECOND)
-#define LEAST_SHARE 0.67
+#define BEGINNING (200 * MILLISECOND)
+#define SETTLING  SECOND
+#define DURATION  SECOND
+
+struct trial {
+	const char *name;
+	uint32_t flags;
+	int steps_per_switch; /* 0 for work that never switches */
+	double least_share;
+};
+
+/* Probes add to the price of each switch, so they slow down work that does nothing else. */
+static const struct trial trials[] = {
+	{ "timers", 0, 0, 0.67 },
+	{ "parked timers, a budget of 100%", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_BUDGET, 0, 0.67 },
+	{ "the tick", KSAMPLER_SETUP_TICK, 0, 0.67 },
+	{ "timers and waits", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_WAITS, 5000, 0.6 },
+	{ "timers and switches", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_SWITCHES, 5000, 0.6 },
+	{ "timers and waits, nothing but switches", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_WAITS, 1,
+	  0.1 },
+};
 
 struct reader {
 	int device;
@@ -27,6 +45,7 @@ struct reader {
 };
 
 static struct reader readers[KSAMPLER_MAX_SESSIONS];
+static int there[2], back[2];
 
 static void open_reader(struct reader *reader, uint32_t flags)
 {
@@ -57,35 +76,36 @@ static void close_reader(struct reader *reader)
  * The work is to keep the rings empty, so that every sample is copied, and perhaps to switch to a
  * partner and back. Returns how fast it went.
  */
-static double work(uint64_t duration, const int partner[2])
+static double work(uint64_t duration, int steps_per_switch)
 {
 	uint64_t start = now(), turns = 0;
 	char byte = 0;
 
 	for (; now() < start + duration; turns++) {
-		for (int repeat = 0; repeat < (partner ? 1 : 100); repeat++)
+		for (int step = 0; step < (steps_per_switch ? steps_per_switch : 100); step++)
 			for (size_t i = 0; i < LENGTH(readers); i++)
 				readers[i].position->tail = readers[i].status->head;
-		if (partner) {
-			MUST(write(partner[1], &byte, 1));
-			MUST(read(partner[0], &byte, 1));
+		if (steps_per_switch) {
+			MUST(write(there[1], &byte, 1));
+			MUST(read(back[0], &byte, 1));
 		}
 	}
 	return (double)turns / (now() - start);
 }
 
-static bool measure(const char *name, uint32_t flags, const int partner[2])
+static bool measure(const struct trial *trial)
 {
 	unsigned long long kept = 0, bytes = 0, worst = 0;
 	double alone, at_first, later;
 
 	for (size_t i = 0; i < LENGTH(readers); i++)
-		open_reader(&readers[i], flags);
-	alone = work(SETTLING / 10, partner);
+		open_reader(&readers[i], trial->flags);
+	alone = work(BEGINNING, trial->steps_per_switch);
 	for (size_t i = 0; i < LENGTH(readers); i++)
 		MUST(ioctl(readers[i].device, KSAMPLER_START));
-	at_first = work(SETTLING, partner) / alone;
-	later = work(DURATION, partner) / alone;
+	at_first = work(BEGINNING, trial->steps_per_switch) / alone;
+	work(SETTLING, trial->steps_per_switch);
+	later = work(DURATION, trial->steps_per_switch) / alone;
 	for (size_t i = 0; i < LENGTH(readers); i++)
 		MUST(ioctl(readers[i].device, KSAMPLER_STOP));
 	for (size_t i = 0; i < LENGTH(readers); i++) {
@@ -97,31 +117,26 @@ static bool measure(const char *name, uint32_t flags, const int partner[2])
 		close_reader(&readers[i]);
 	}
 	EXPECT(kept >= LENGTH(readers) && bytes / kept >= KSAMPLER_MAX_STACK_BYTES / 2,
-	       "%s: %llu samples of %llu bytes in all are too few or too small", name, kept, bytes);
+	       "%s: %llu samples of %llu bytes in all are too few or too small", trial->name, kept,
+	       bytes);
 	printf("%s: %.0f%% of the work got done, and %.0f%% at first; %llu samples, the longest of "
 	       "%llu instructions\n",
-	       name, 100 * later, 100 * at_first, kept, worst);
-	return later >= LEAST_SHARE;
+	       trial->name, 100 * later, 100 * at_first, kept, worst);
+	return later >= trial->least_share;
 }
 
 static void measure_all(void)
 {
-	int there[2], back[2];
 	bool spared = true;
 	char byte;
-
-	spared &= measure("timers", 0, NULL);
-	spared &= measure("parked timers, budget 100%", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_BUDGET,
-			  NULL);
-	spared &= measure("the tick", KSAMPLER_SETUP_TICK, NULL);
 
 	MUST(pipe(there));
 	MUST(pipe(back));
 	if (!spawn())
 		while (read(there[0], &byte, 1) == 1)
 			MUST(write(back[1], &byte, 1));
-	spared &= measure("timers and waits, switching", KSAMPLER_SETUP_PARK | KSAMPLER_SETUP_WAITS,
-			  (int[]){ back[0], there[1] });
+	for (size_t i = 0; i < LENGTH(trials); i++)
+		spared &= measure(&trials[i]);
 	EXPECT(spared, "sampling took too much of the CPU");
 }
 

@@ -48,7 +48,7 @@ static void strike_poses(void)
 	do {
 		look_closely();
 		count(EVERY_POSE_SEEN, !posers_unseen());
-	} while (goes_on(0));
+	} while (goes_on(posers_unseen() ? 0 : below(SECOND)));
 	signal_posers(SIGSTOP);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * stress SEED SESSIONS SECONDS: runs at least that many sessions, for at least that long.
+ * stress SEED SESSIONS SECONDS: runs at least that many sessions, for at least that long. With 0
+ * for both, it does everything once.
  *
  * The run is a series of episodes. In each, a few readers go through sessions under one
  * disturbance, until it is proved to have had its effect. From the second round on, others join in
@@ -18,9 +19,9 @@
 #include "readers.h"
 #include "session.h"
 
-#define READERS		 4
-#define EPISODE_SESSIONS 150
-#define EPISODE_LIMIT	 (180 * SECOND)
+#define READERS	      4
+#define EPISODE	      (6 * SECOND)
+#define EPISODE_LIMIT (180 * SECOND)
 
 static bool possible[DISTURBANCE_COUNT];
 
@@ -36,18 +37,17 @@ static pid_t start(void (*run)(void))
 }
 
 /* Returns an event that the episode still waits for, or NO_EVENT. */
-static enum event lacking(const struct disturbance *disturbance, const struct board *before,
-			  uint64_t sessions)
+static enum event lacking(const struct disturbance *disturbance, const struct board *before)
 {
 	for (const enum event *proof = disturbance->proofs; *proof; proof++)
 		if (board->events[*proof] == before->events[*proof])
 			return *proof;
-	return board->events[SESSION_BALANCED] - before->events[SESSION_BALANCED] < sessions ?
+	return board->events[SESSION_BALANCED] < before->events[SESSION_BALANCED] + READERS ?
 		       SESSION_BALANCED :
 		       NO_EVENT;
 }
 
-static void run_episode(const struct disturbance *disturbance, uint64_t sessions, bool mixed)
+static void run_episode(const struct disturbance *disturbance, uint64_t duration, bool mixed)
 {
 	pid_t children[READERS + DISTURBANCE_COUNT];
 	const struct board before = *board;
@@ -59,10 +59,10 @@ static void run_episode(const struct disturbance *disturbance, uint64_t sessions
 	while (started < READERS)
 		children[started++] = start(run_reader);
 	for (int i = 0; i < DISTURBANCE_COUNT; i++)
-		if (&disturbances[i] == disturbance || (mixed && one_in(5) && possible[i]))
+		if (&disturbances[i] == disturbance || (mixed && one_in(8) && possible[i]))
 			children[started++] = start(disturbances[i].run);
 
-	while ((awaited = lacking(disturbance, &before, sessions))) {
+	while ((awaited = lacking(disturbance, &before)) || now() - began < duration) {
 		EXPECT(now() - began < EPISODE_LIMIT, "%s: too few %s%s%s", disturbance->name,
 		       event_names[awaited], awaited == EVERY_POSE_SEEN ? ": " : "",
 		       awaited == EVERY_POSE_SEEN ? posers_unseen() : "");
@@ -105,10 +105,8 @@ static void prepare(void)
 
 static void run(uint64_t sessions, uint64_t duration)
 {
-	uint64_t each = sessions / DISTURBANCE_COUNT, began = now();
+	uint64_t began = now();
 
-	if (duration || each > EPISODE_SESSIONS)
-		each = EPISODE_SESSIONS;
 	for (int turn = 0; turn < DISTURBANCE_COUNT || now() - began < duration ||
 			   board->events[SESSION_BALANCED] < sessions;
 	     turn++) {
@@ -118,7 +116,8 @@ static void run(uint64_t sessions, uint64_t duration)
 			printf("%" PRIu64 " sessions after %.0f s\n",
 			       board->events[SESSION_BALANCED], (double)(now() - began) / SECOND);
 		if (possible[i])
-			run_episode(&disturbances[i], each, turn >= DISTURBANCE_COUNT);
+			run_episode(&disturbances[i], sessions || duration ? EPISODE : 0,
+				    turn >= DISTURBANCE_COUNT);
 	}
 }
 

@@ -11,6 +11,7 @@ const struct pose poses[] = {
 	{ "no known top", "a", 16, STRIDE },
 	{ "below a guard page", "agaa", 4, STRIDE },
 	{ "frames in a loop", "a", 2, 0 },
+	{ "frames end to end", "a", 8, 16 },
 	{ "4 MiB deep", "a", 1100, PAGE + 8, true },
 	{ "80 holes", "a-", 160, STRIDE, true },
 	{ "huge page", "h", 512, STRIDE, true },

@@ -40,7 +40,7 @@ struct pose {
 	uint64_t place; /* if not the usual one */
 };
 
-#define POSE_COUNT 25
+#define POSE_COUNT 26
 #define POSE_SWAP  0
 extern const struct pose poses[POSE_COUNT];
 
