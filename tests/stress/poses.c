@@ -4,6 +4,7 @@
 #define ARENA	   0x60000000
 #define POSE_BYTES (16 << 20)
 #define STRIDE	   72
+#define PACKED	   16
 
 const struct pose poses[] = {
 	[POSE_SWAP] = { "swapped out", "awwa", 4, STRIDE, true },
@@ -11,7 +12,8 @@ const struct pose poses[] = {
 	{ "no known top", "a", 16, STRIDE },
 	{ "below a guard page", "agaa", 4, STRIDE },
 	{ "frames in a loop", "a", 2, 0 },
-	{ "frames end to end", "a", 8, 16 },
+	{ "frames end to end", "a", 8, PACKED },
+	{ "frames end to end, up to a file", "af", 4, PACKED },
 	{ "4 MiB deep", "a", 1100, PAGE + 8, true },
 	{ "80 holes", "a-", 160, STRIDE, true },
 	{ "huge page", "h", 512, STRIDE, true },
@@ -48,6 +50,8 @@ uint64_t pose_sp(const struct pose *pose)
 
 uint64_t pose_bp(const struct pose *pose)
 {
+	if (pose->stride == PACKED)
+		return pose_base(pose) + PAGE - 10ULL * PACKED;
 	return pose_base(pose) + PAGE - pose_word_bytes(pose) - 2ULL * STRIDE;
 }
 

@@ -40,7 +40,7 @@ struct pose {
 	uint64_t place; /* if not the usual one */
 };
 
-#define POSE_COUNT 26
+#define POSE_COUNT 27
 #define POSE_SWAP  0
 extern const struct pose poses[POSE_COUNT];
 
@@ -54,7 +54,8 @@ extern const struct pose poses[POSE_COUNT];
 
 uint64_t pose_base(const struct pose *pose);
 uint64_t pose_sp(const struct pose *pose);
-/* The frame pointer alternates between this and this ^ PAGE. The third frame spans two pages. */
+/* The frame pointer alternates between this and this ^ PAGE. Most walks soon meet a frame that
+ * spans two pages. */
 uint64_t pose_bp(const struct pose *pose);
 enum page_kind pose_page(const struct pose *pose, uint64_t address);
 
