@@ -95,8 +95,8 @@ static void call_between_fences(int device, unsigned long command, const union a
 		wait_check(&after[1].query.wait, now());
 	if (accepted)
 		memcpy(&after[1], &before[1], size);
-	EXPECT(!memcmp(after, before, sizeof(after)), "call %#lx wrote where it should not",
-	       command);
+	EXPECT(!memcmp((char *)after, (char *)before, sizeof(after)),
+	       "call %#lx wrote where it should not", command);
 }
 
 static void random_call(int device)

@@ -74,6 +74,9 @@ static void run_episode(const struct disturbance *disturbance, uint64_t duration
 	board->readers_rest = true;
 	for (int i = 0; i < started; i++) {
 		board->disturbances_rest = i >= READERS;
+		for (uint64_t asked = now(); is_running(children[i]); nap(10 * MILLISECOND))
+			EXPECT(now() - asked < EPISODE_LIMIT, "%s: %s has stalled",
+			       disturbance->name, i < READERS ? "a reader" : "a disturbance");
 		reap(children[i]);
 	}
 	for (int i = 0; i < POSE_COUNT; i++)

@@ -88,7 +88,7 @@ static void get_stopped(struct session *session)
 
 static void take_over(struct session *session)
 {
-	bool added[MAX_CPUS];
+	bool added[MAX_CPUS] = { false };
 
 	for (int cpu = 0; cpu < cpu_count; cpu++) {
 		struct ring *ring = &session->rings[cpu];
