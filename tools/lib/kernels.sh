@@ -41,6 +41,7 @@ fetch_debian_kernel() {
 	ln -s "boot/vmlinuz-$release" "$folder/image"
 	[ -d "$folder/lib/modules" ] || { rm -rf "${folder:?}/lib" && ln -s usr/lib "$folder/lib"; }
 	modules=$folder/lib/modules/$release
+	# The RAM disk stays, for tools/stress to swap to.
 	cp "$modules"/kernel/drivers/block/brd.ko* "$modules/kernel/"
 	find "$modules/kernel"/{sound,drivers} -mindepth 1 -maxdepth 1 ! -name virtio -exec rm -r {} +
 	/sbin/depmod -b "$folder" "$release"
@@ -82,7 +83,7 @@ build_debug_kernel() {
 		KCONFIG_ALLCONFIG="$(realpath tools/lib/debug.config)" >&2
 	! grep '^CONFIG' tools/lib/debug.config | grep -vxFf "$folder/tree/.config" >&2 ||
 		die "the debug kernel's configuration dropped the lines above"
-	# The checkers take a stack trace at every allocation. Checking that too would double its cost.
+	# The checkers take a stack trace at every allocation. Checking that too doubles its cost.
 	make -s -C "$folder/tree" -j"$(nproc)" KASAN_SANITIZE_{unwind_orc,stacktrace,extable}.o=n \
 		bzImage modules >&2
 	ln -s tree/arch/x86/boot/bzImage "$folder/image"
