@@ -50,7 +50,7 @@ static union argument random_argument(unsigned long command)
 	/* Good rings that are too large to copy become bad ones. */
 	if (command == KSAMPLER_SETUP && argument.setup.ring_bytes > MAX_RING_BYTES &&
 	    argument.setup.ring_bytes <= KSAMPLER_MAX_RING_BYTES)
-		argument.setup.ring_bytes++;
+		argument.setup.ring_bytes |= 1;
 	return argument;
 }
 
