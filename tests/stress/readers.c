@@ -68,9 +68,17 @@ static void get_stopped(struct session *session)
 	int status;
 
 	if (!child) {
+		struct ksampler_setup setup = random_setup(KSAMPLER_MIN_RING_BYTES);
 		uint64_t lost;
 
-		begin(session, KSAMPLER_MIN_RING_BYTES);
+		/* These fill a ring soon. */
+		if (!one_in(4)) {
+			setup.flags &= KSAMPLER_SETUP_CHAIN | KSAMPLER_SETUP_PARK;
+			setup.period_ns = 200 * MICROSECOND;
+			setup.stack_bytes = UINT32_MAX;
+		}
+		session_open(session);
+		session_prepare(session, setup);
 		session_start(session);
 		lost = SESSION_TOTAL(session, lost);
 		raise(SIGSTOP);
@@ -81,7 +89,7 @@ static void get_stopped(struct session *session)
 	}
 	MUST(waitpid(child, &status, WUNTRACED));
 	EXPECT(WIFSTOPPED(status), "a reader ended with status %#x", status);
-	nap(2 * a_while());
+	nap(below(200 * MILLISECOND));
 	MUST(kill(child, SIGCONT));
 	reap(child);
 }
@@ -178,8 +186,13 @@ void run_reader(void)
 	};
 	struct session *session = session_create();
 
-	while (!board->readers_rest)
-		(one_in(3) ? lives[below(LENGTH(lives))] : read_plainly)(session);
+	/* The plain life is the cheapest. A run begins without it, to get to the others soon. */
+	while (!board->readers_rest) {
+		if (board->events[SESSION_BALANCED] < 50 || one_in(3))
+			lives[below(LENGTH(lives))](session);
+		else
+			read_plainly(session);
+	}
 }
 
 void look_closely(void)
