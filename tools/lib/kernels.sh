@@ -5,6 +5,11 @@
 kernel_cache=${XDG_CACHE_HOME:-$HOME/.cache}/ksampler/kernels
 kernel_names="5.10 6.1 6.1-rt 6.12 6.12-rt debug"
 
+# Under its checkers, ACPI's interpreter would take minutes. Its lockdep objects to the serial
+# console, so that gets errors only; a warning panics, which replays the whole log.
+# shellcheck disable=SC2034 # for tools/vm
+debug_kernel_arguments="initcall_blacklist=acpi_init pci=lastbus=1 loglevel=4 panic_print=32"
+
 # dependencies PACKAGE PATTERN: the direct dependencies whose names match.
 dependencies() {
 	apt-cache depends "$1" | awk -v pattern="$2" '/Depends:/ && $2 ~ pattern { print $2 }'
@@ -36,6 +41,8 @@ fetch_debian_kernel() {
 	ln -s "boot/vmlinuz-$release" "$folder/image"
 	[ -d "$folder/lib/modules" ] || { rm -rf "${folder:?}/lib" && ln -s usr/lib "$folder/lib"; }
 	modules=$folder/lib/modules/$release
+	# The RAM disk stays, for tools/stress to swap to.
+	cp "$modules"/kernel/drivers/block/brd.ko* "$modules/kernel/"
 	find "$modules/kernel"/{sound,drivers} -mindepth 1 -maxdepth 1 ! -name virtio -exec rm -r {} +
 	/sbin/depmod -b "$folder" "$release"
 	/sbin/modprobe -d "$folder" -S "$release" -a --show-depends \
@@ -74,9 +81,18 @@ build_debug_kernel() {
 	say "building the debug kernel, which takes several minutes, once"
 	make -s -C "$folder/tree" allnoconfig \
 		KCONFIG_ALLCONFIG="$(realpath tools/lib/debug.config)" >&2
-	make -s -C "$folder/tree" -j"$(nproc)" bzImage modules >&2
+	! grep '^CONFIG' tools/lib/debug.config | grep -vxFf "$folder/tree/.config" >&2 ||
+		die "the debug kernel's configuration dropped the lines above"
+	# The checkers take a stack trace at every allocation. Checking that too doubles its cost.
+	make -s -C "$folder/tree" -j"$(nproc)" KASAN_SANITIZE_{unwind_orc,stacktrace,extable}.o=n \
+		bzImage modules >&2
 	ln -s tree/arch/x86/boot/bzImage "$folder/image"
 	: >"$folder/boot-modules"
+}
+
+# kernel_stamp NAME: a cached kernel that was made with another stamp is made again.
+kernel_stamp() {
+	[ "$1" != debug ] || grep '^CONFIG' tools/lib/debug.config | sort | cksum
 }
 
 make_kernel() {
@@ -93,7 +109,7 @@ make_kernel() {
 	debug) build_debug_kernel "$folder" ;;
 	*) fetch_debian_kernel "$folder" "$name-amd64" ;;
 	esac
-	touch "$folder/ready"
+	kernel_stamp "$name" >"$folder/ready"
 }
 
 # select_kernel NAME|DIR: sets kernel_tree, kernel_image, kernel_boot_modules (a file that lists
@@ -107,7 +123,7 @@ select_kernel() {
 		mkdir -p "$kernel_cache"
 		{
 			flock 9
-			[ -e "$folder/ready" ] || make_kernel "$1" "$folder"
+			kernel_stamp "$1" | cmp -s - "$folder/ready" || make_kernel "$1" "$folder"
 		} 9>"$folder.lock"
 		kernel_tree=$(realpath "$folder/tree")
 		kernel_image=$folder/image
