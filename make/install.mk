@@ -1,6 +1,6 @@
 # make install         the command, its manuals, completion and docs; honours PREFIX and DESTDIR
-# make uninstall       takes those away again
 # make install-service the daemon's unit, not enabled, and its settings; honours DESTDIR and UNITDIR
+# make uninstall       takes those and the library away again, but for the settings
 # make install-dkms    the module's source where DKMS looks for it; honours DESTDIR
 
 PREFIX ?= /usr/local
@@ -12,6 +12,9 @@ DKMS_SOURCE := /usr/src/ksampler-$(VERSION)
 
 .PHONY: manuals install uninstall install-service install-dkms
 
+# EL9's and Ubuntu's flags have -flto, which hides from an archive the names that assembly defines.
+$(BUILD)/obj/userspace/view/assets.o: override CFLAGS += -fno-lto
+
 # The command's own help is the source of its manuals, so a new command or option needs no edit.
 manuals: $(BUILD)/bin/ksampler
 	@sh man/generate $< $(BUILD)/man
@@ -22,13 +25,15 @@ install: all manuals install-preload
 	install -d "$(DESTDIR)$(MANDIR)/man1" "$(DESTDIR)$(DOCDIR)/docs"
 	install -m 644 $(BUILD)/man/*.1 "$(DESTDIR)$(MANDIR)/man1"
 	install -m 644 README.md "$(DESTDIR)$(DOCDIR)"
-	install -m 644 docs/*.md "$(DESTDIR)$(DOCDIR)/docs"
+	install -m 644 docs/*.md docs/*.png "$(DESTDIR)$(DOCDIR)/docs"
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/ksampler" "$(DESTDIR)$(COMPLETION)" \
-		"$(DESTDIR)$(MANDIR)"/man1/ksampler.1 "$(DESTDIR)$(MANDIR)"/man1/ksampler-*.1
+		"$(DESTDIR)$(MANDIR)"/man1/ksampler.1 "$(DESTDIR)$(MANDIR)"/man1/ksampler-*.1 \
+		"$(DESTDIR)$(UNITDIR)/ksampler.service" "$(DESTDIR)$(LIBDIR)"/$(PROFILER).* \
+		"$(DESTDIR)$(LIBDIR)/pkgconfig/ksampler-profiler.pc"
 	rm -rf "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)/README.md" \
-		"$(DESTDIR)$(PREFIX)/lib/ksampler"
+		"$(DESTDIR)$(PREFIX)/lib/ksampler" "$(DESTDIR)$(INCLUDEDIR)/ksampler"
 	rmdir "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
 
 install-service:

@@ -13,12 +13,14 @@ def files_in(folder):
 def test_an_installation_outlives_its_clone(folder):
     prefix, staged = folder / "a prefix", folder / "staged"
     run("git", "clone", "-q", f"file://{ROOT}", "clone")
-    make = ("make", "-C", "clone", f"-j{os.cpu_count()}", "CFLAGS=-O0")
+    # EL9, EL10 and Ubuntu build packages with -flto.
+    make = ("make", "-C", "clone", f"-j{os.cpu_count()}", "CFLAGS=-O0 -flto=auto")
     run(*make, "install", f"PREFIX={prefix}")
     run(*make, "install", f"DESTDIR={staged}", "PREFIX=/opt/tools")
     assert files_in(staged) == {f"opt/tools/{name}" for name in files_in(prefix)}
-    run(*make, "uninstall", f"DESTDIR={staged}", "PREFIX=/opt/tools")
-    assert not files_in(staged)
+    for targets in (("install-service", "install-library"), ("uninstall",)):
+        run(*make, *targets, f"DESTDIR={staged}", "PREFIX=/opt/tools")
+    assert files_in(staged) == {"etc/ksampler/daemon.conf"}
     shutil.rmtree("clone")
 
     assert {f"share/man/man1/ksampler-{command}.1" for command in COMMANDS} < files_in(prefix)
