@@ -149,6 +149,13 @@ test "$(%{buildroot}%{_bindir}/ksampler --version)" = "ksampler %{version}"
 
 %postun -n kmod-ksampler-%{kmod}
 [ ! -e /lib/modules/%{kmod}/modules.builtin ] || /sbin/depmod -a %{kmod} || :
+# An EL kernel's own scripts link the modules of older kernels into it.
+for link in /lib/modules/*/weak-updates/ksampler/ksampler.ko; do
+    [ -L "$link" ] && [ ! -e "$link" ] || continue
+    rm -f "$link"
+    rmdir "$(dirname "$link")"
+    /sbin/depmod -a "$(echo "$link" | cut -d / -f 4)"
+done
 [ "$1" != 0 ] || [ "$(uname -r)" != %{kmod} ] || /sbin/rmmod ksampler 2>/dev/null || :
 
 # dnf may take the owner of /lib/modules/RELEASE for the running kernel, and refuse to remove it.
