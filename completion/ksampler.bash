@@ -28,7 +28,10 @@ _ksampler_offer() {
 # _ksampler_values KSAMPLER OPTION VALUE_NAME
 _ksampler_values() {
 	case $2:$3 in
-	--backend:*) printf '%s\n' auto module perf ;;
+	--backend:*)
+		printf '%s\n' auto module perf
+		[[ ${COMP_WORDS[1]} != record ]] || echo library
+		;;
 	--format:* | -f:FORMAT) printf '%s\n' pprof speedscope ;;
 	--call-graph:*) printf '%s\n' dwarf fp ;;
 	*:PID*) (cd /proc && printf '%s\n' [0-9]*) ;;

@@ -1,5 +1,6 @@
 """The manuals and the completion say what --help says, and --help tells the truth."""
 import os
+import re
 import shlex
 import subprocess
 
@@ -56,17 +57,20 @@ def test_a_page_has_all_of_the_help_and_an_entry_for_each_option(manuals, comman
 def test_every_option_in_the_help_is_completed_and_understood(command):
     options = options_of(command)
     assert options and completions(command, "-") == options | {"--help"}
-    for option in options:
+    for option in options | {"--no-such-thing"}:
         # If it needs a value it takes the first, and no value can be that.
         said = subprocess.run([KSAMPLER, command, option, "--help", "--help"], text=True,
                               stdin=subprocess.DEVNULL, capture_output=True, check=False).stderr
-        assert "not understood" not in said
+        assert ("not understood" not in said) == (option in options), option
 
 
 def test_commands_and_values_are_completed():
     assert completions("") == completions("help", "") == set(COMMANDS)
     assert completions("rec") == {"record"}
-    assert completions("record", "--backend", "") == {"auto", "module", "perf"}
+    for command in ("record", "top", "daemon"):
+        named = re.search(r"--backend NAME +([^:\n]*)", help_of(command))[1]
+        assert completions(command, "--backend", "") == set(re.findall(r"\w+", named)) - {
+            "default", "or"}
     assert completions("record", "--backend", "=", "m") == {"module"}
     assert completions("stat", "-e", "cs,user_t") == {"cs,user_time"}
     assert str(os.getpid()) in completions("record", "-p", "")
