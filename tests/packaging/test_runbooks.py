@@ -45,6 +45,10 @@ def test_a_runbook(follow, title):
     follow(commands_in(RUNBOOKS[title]))
 
 
+def test_the_java_runbook(follow):
+    follow(re.findall(r"\| `(sudo ksampler [^`]*)`", (DOCS / "java.md").read_text()))
+
+
 def test_the_chinese_quick_start(follow):
     follow(commands_in((DOCS / "quickstart.zh.md").read_text()))
 
@@ -54,8 +58,7 @@ def test_the_table_of_other_tools(follow, folder):
     follow(re.findall(r"\| `(ksampler [^`]*)`", (DOCS / "other-tools.md").read_text()))
 
 
-@pytest.mark.parametrize("name",
-                         ["installing", "packaging", "support", "runbooks", "quickstart.zh"])
+@pytest.mark.parametrize("name", [page.stem for page in sorted(DOCS.glob("*.md"))])
 def test_links_lead_somewhere(name):
     page = DOCS / f"{name}.md"
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
