@@ -186,6 +186,19 @@ static void any_code_is_traced_to_an_end(void **state)
 	assert_true(traced > 100);
 }
 
+static void a_job_cannot_read_without_end(void **state)
+{
+	struct blob blob = load(CODE("\x05"));
+	size_t reads = 0;
+
+	while (reads < 10000000 && remote_number(&vm.remote, blob.start, 1) == 5)
+		reads++;
+	assert_in_range(reads, 100000, 2000000);
+	assert_true(vm.remote.failed);
+	load(CODE("\x05"));
+	assert_int_equal(remote_number(&vm.remote, blob.start, 1), 5);
+}
+
 static void numbers_are_read_in_both_codings(void **state)
 {
 	struct blob blob = load(CODE("\x05\xc1\x02"));
@@ -223,4 +236,5 @@ RUN_TESTS(TEST(instructions_have_their_lengths), TEST(every_instruction_of_a_met
 	  TEST(an_endless_loop_has_a_whole_frame), TEST(a_long_method_has_the_same_rule_throughout),
 	  TEST(sp_may_be_kept_on_the_stack), TEST(a_stub_is_followed_to_its_return),
 	  TEST(the_interpreter_is_seen_to_enter_and_leave), TEST(any_code_is_traced_to_an_end),
-	  TEST(numbers_are_read_in_both_codings), TEST(generated_classes_get_steady_names))
+	  TEST(a_job_cannot_read_without_end), TEST(numbers_are_read_in_both_codings),
+	  TEST(generated_classes_get_steady_names))

@@ -8,12 +8,15 @@
 
 /* The first sight of a stack of 300 different methods takes about half of these. */
 #define CALLS_PER_JOB 20000
+/* Most reads need no system call, but a JVM's bytes decide how many there are. */
+#define READS_PER_JOB 1000000
 
 void remote_begin(struct remote *remote, uint32_t tid)
 {
 	remote->tid = tid;
 	remote->failed = false;
 	remote->calls_left = CALLS_PER_JOB;
+	remote->reads_left = READS_PER_JOB;
 	remote_refresh(remote);
 }
 
@@ -44,6 +47,11 @@ static const struct remote_block *block_at(struct remote *remote, uint64_t addre
 	struct remote_block *block = &cache->blocks[hash_mix(0, address) % REMOTE_BLOCKS];
 	struct iovec part = remote_part(address, REMOTE_BLOCK_BYTES);
 
+	if (!remote->reads_left) {
+		remote->calls_left = 0;
+		return NULL;
+	}
+	remote->reads_left--;
 	if (block->address == address && block->epoch == cache->epoch)
 		return block;
 	block->epoch = 0;

@@ -29,12 +29,12 @@ struct remote {
 	uint32_t tid; /* for a process whose first thread has exited */
 	bool failed;
 	int error; /* of the last system call, or 0 */
-	unsigned int calls_left;
+	unsigned int calls_left, reads_left;
 	uint64_t fresh_at; /* no read shows the memory as it was before this time */
 	struct remote_cache *cache;
 };
 
-/* Starts a job: its reads are new, and fail once they have taken very many system calls. */
+/* Starts a job: its reads are new, and fail once there have been very many. */
 void remote_begin(struct remote *remote, uint32_t tid);
 
 /* Later reads see the memory as it is now. */
