@@ -1,5 +1,6 @@
 """JVMs as they are found on a host, and what happens when one cannot be read."""
 import os
+import pathlib
 import shutil
 import subprocess
 import tempfile
@@ -7,8 +8,8 @@ import tempfile
 import pytest
 from bytecode import impossible_calls
 from jvms import CLASSES, JAVA, JavaRecording
-from support import (GUEST_MODULE, NOBODY, RECORD, ROOT, WORKLOADS, Profile, needs_root, record,
-                     run)
+from support import (GUEST_MODULE, NOBODY, RECORD, ROOT, WORKLOADS, Profile, ksampler, needs_root,
+                     record, run)
 
 SECONDS = 8 if GUEST_MODULE else 0.7
 SPINNING = ("Shapes.main", "Shapes.lambda", "Shapes$$Lambda.run")
@@ -39,6 +40,21 @@ def fallback_notes(recording):
 ], ids=["closed", "tuned", "compact"])
 def test_a_running_jvm(spawn, jdk, flags):
     assert_walked("-p", start(spawn, *jdk.java(*flags)).pid)
+
+
+@needs_root
+def test_top_on_a_jvm_whose_jdk_has_been_upgraded(spawn, jdk, folder):
+    """The launcher finds libjvm.so by its own real path, so those two are copies."""
+    run("cp", "-rs", jdk.root, "jdk")
+    home = folder / "jdk" / jdk.home.relative_to(jdk.root)
+    library, = home.glob("**/server/libjvm.so")
+    for path in (home / "bin/java", library, *home.glob("**/libjli.so")):
+        run("cp", "--remove-destination", path.resolve(), path)
+    jvm = start(spawn, home / "bin/java", "-cp", CLASSES)
+    library.unlink()
+    shutil.copy(CLASSES / "libshapes.so", library)
+    assert "libjvm.so (deleted)" in pathlib.Path(f"/proc/{jvm.pid}/maps").read_text()
+    assert "Shapes.spin" in ksampler("top", "-p", jvm.pid, "-n", 1, "-d", SECONDS).stdout
 
 
 @needs_root

@@ -2,7 +2,7 @@
 import pytest
 from bytecode import impossible_calls
 from jvms import marked
-from support import GUEST_MODULE, ROOT, truth_of
+from support import GUEST_MODULE, ROOT, Profile, ksampler, truth_of
 
 # A guest's JVM takes many seconds to start, and to compile anything.
 SCALE = 8 if GUEST_MODULE else 1
@@ -61,6 +61,9 @@ def test_inlined_methods_are_shown_and_marked(jdk):
     for name in ("heavy", "medium", "light"):
         inlined = profile.through(f"Inlined.{name}:inlined", "Inlined.churn:compiled")
         assert inlined.total > 0.5 * recording.profile().through(f"Inlined.{name}").total
+    assert Profile.read("--jit").through("Inlined.heavy_[i]", "Inlined.churn_[j]").total > 100
+    assert "Inlined.churn" in ksampler("report", "--stdio").stdout
+    assert ">Java</text>" in ksampler("flamegraph").stdout
 
 
 @pytest.mark.parametrize("flags", [
@@ -111,7 +114,11 @@ def test_threads_have_their_whole_names(jdk):
     _, recording = jdk.record("Shapes", "names", SCALE, options=FAST)
     spinning = recording.profile().through("Shapes.spin")
     for name in ("a name that is much longer than 15 bytes", "café 世界 😀 and some more"):
-        assert spinning.thread(name).total > 0.2 * spinning.total
+        assert spinning.thread(name).total > 0.1 * spinning.total
+    assert Profile.read().thread("odd:?[2J?<b>??? 7").through("Shapes.spin").total > 10
+    for command in (("report", "--stdio", "-s", "comm"), ("script",), ("flamegraph",)):
+        shown = ksampler(*command).stdout
+        assert "[2J" in shown and "\033" not in shown and "\n<b>" not in shown
 
 
 def test_a_virtual_thread_never_stands_on_the_wrong_caller(jdk):

@@ -172,6 +172,7 @@ public class Shapes {
     static void names() throws Exception {
         start("a name that is much longer than 15 bytes", () -> spin(100000));
         start("caf\u00e9 \u4e16\u754c \ud83d\ude00 and some more", () -> spin(100000));
+        start("odd;\033[2J\n<b>\ud83d 7", () -> spin(100000));
         while (goesOn()) Thread.sleep(50);
     }
 
