@@ -171,7 +171,9 @@ static void explain(struct notes *notes, const struct java_process *process)
 	int error = jvm->vm.remote.error;
 
 	if (jvm->state == JVM_UNREADABLE && error == ESRCH)
-		notes_add(notes, "a JVM ended before it could be read, so its " FALLBACK);
+		notes_add(notes,
+			  "a JVM, or a child that one had just forked, ended before it could "
+			  "be read, so that process's " FALLBACK);
 	else if (jvm->state == JVM_UNREADABLE)
 		notes_add(notes,
 			  "cannot read the JVM in process %u (%s), so its " FALLBACK
