@@ -66,7 +66,7 @@ def test_cycles_on_a_pmu():
 
 
 def test_a_clocks_count_is_its_period_and_its_levels_are_kept():
-    record("-e", "task-clock:u", "-c", 2000000, SHAPES, "kernel", 0.5)
+    record("-e", "task-clock:u", "-c", 2000000, "sh", "-c", '$0 kernel 0.5; $0 spin 0.5', SHAPES)
     assert info()["frequency"] == 500
     assert "_[k]" not in ksampler("collapse", "--kernel").stdout
 

@@ -106,6 +106,13 @@ def write_varied_hour():
     return start
 
 
+def is_within(daemon, size):
+    try:
+        return sum(path.stat().st_size for path in daemon.files()) < size
+    except FileNotFoundError:  # A compaction is under way.
+        return False
+
+
 @needs_root
 def test_a_compaction_that_cannot_be_written_deletes_only_what_the_size_demands(spawn):
     write_varied_hour()
@@ -126,7 +133,7 @@ def test_older_files_are_compacted_before_any_is_deleted_and_others_are_left_alo
     hour = ("--since", f"@{start}", "--until", f"@{start + 3600}", "store")
     before, threads = shares("symbol", *hour), shares("comm", *hour)
     daemon = Daemon(spawn, "--max-size", "1M")
-    wait_until(lambda: sum(os.path.getsize(path) for path in daemon.files()) < 750 << 10)
+    wait_until(lambda: is_within(daemon, 750 << 10))
     daemon.stop()
 
     assert not expired.exists() and all(path.exists() for path in others)

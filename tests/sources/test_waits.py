@@ -21,7 +21,9 @@ def deadlocked(spawn, program=WAITS):
 
 @pytest.mark.parametrize("options", [(), ("-a",), ("-F", 99)], ids=str)
 def test_long_and_short_sleeps_have_their_shares_and_total(options):
-    truth = truth_of(record("--off-cpu", *options, WAITS, "sleeps", 3.5))
+    # The module chooses short waits by chance: a low rate needs longer, which is free in a guest.
+    seconds = 39.5 if GUEST_MODULE and "-F" in options else 3.5
+    truth = truth_of(record("--off-cpu", *options, WAITS, "sleeps", seconds))
     profile = Profile.read().thread("waits").where(
         lambda frames: "main" in frames or "[truncated]" in frames)
     total = sum(truth.values())
