@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/delay.h>
 #include <linux/string.h>
 #include <linux/tracepoint.h>
 
 #include "compat/tracepoint.h"
+
+#define RETRY_MS 20
 
 #ifdef HAVE_TRACEPOINT_WALK
 
@@ -54,7 +57,10 @@ void probes_detach(struct probe_set *set)
 	while (set->count) {
 		struct probe *probe = &set->probes[--set->count];
 
-		tracepoint_probe_unregister(handle_of(probe->name), probe->function, probe->data);
+		/* On el7 and el8 this needs memory, and without it leaves the probe attached. */
+		while (tracepoint_probe_unregister(handle_of(probe->name), probe->function,
+						   probe->data) == -ENOMEM)
+			msleep(RETRY_MS);
 	}
 	tracepoint_synchronize_unregister();
 }
