@@ -8,6 +8,10 @@
 #include "probes.h"
 
 #ifndef HAVE_HRTIMER_HARD
+/* The timer would run in a thread, with interrupts on, which nothing here is safe against. */
+#if defined(CONFIG_PREEMPT_RT_BASE) || defined(CONFIG_PREEMPT_RT)
+#error "this real-time kernel is too old for the ksampler module; ksampler works without it"
+#endif
 #define HRTIMER_MODE_ABS_PINNED_HARD HRTIMER_MODE_ABS_PINNED
 #endif
 
