@@ -162,7 +162,21 @@ static void the_recorder_thins_only_while_it_is_over_its_share(void **state)
 	assert_int_equal(governor.weight, 1);
 }
 
+static void a_recorder_that_cannot_keep_up_thins_as_soon_on_any_host(void **state)
+{
+	for (unsigned int cpus = 1; cpus <= 1024; cpus *= 2) {
+		struct governor governor;
+		uint64_t busy = 0;
+
+		governor_init(&governor, 2, cpus);
+		for (; governor.weight == 1 && busy < 60 * SECOND; busy += MILLISECOND)
+			governor_look(&governor, SECOND + busy, busy);
+		assert_in_range(busy, 2 * SECOND, 3 * SECOND);
+	}
+}
+
 RUN_TESTS(TEST(a_budget_is_held_and_mostly_used),
+	  TEST(a_recorder_that_cannot_keep_up_thins_as_soon_on_any_host),
 	  TEST(resting_keeps_the_shares_of_the_task_and_of_the_rest),
 	  TEST(the_recorder_thins_only_while_it_is_over_its_share),
 	  TEST(work_in_step_with_the_period_gets_its_true_share),

@@ -9,8 +9,11 @@
 #define TIMES_THE_INTERRUPTS 5
 /* The recorder is one thread, and past this it would fall behind and lose samples unevenly. */
 #define LARGEST_SHARE 0.8
-/* Reading the symbols of a large program comes all at once, and fewer samples would not help. */
-#define LARGEST_BURST (2.0 * SECOND)
+/*
+ * How long it may work without a pause. Reading the symbols of a large program comes all at once,
+ * and fewer samples would not help; but if it is samples that keep it busy, the rings overflow.
+ */
+#define LONGEST_BURST (2.5 * SECOND)
 #define SAVING_TIME   (20.0 * SECOND)
 #define INTERVAL      (200 * MILLISECOND)
 /* Beyond this, what is left is the cost of passing over. */
@@ -18,7 +21,7 @@
 
 static double burst_of(const struct governor *governor)
 {
-	return MIN(governor->share * SAVING_TIME, LARGEST_BURST);
+	return MIN(governor->share * SAVING_TIME, (1 - governor->share) * LONGEST_BURST);
 }
 
 void governor_init(struct governor *governor, double max_overhead, unsigned int cpus)
