@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/percpu.h>
 #include <linux/random.h>
 #include <asm/irq_regs.h>
 

@@ -4,6 +4,7 @@
 #define KSAMPLER_COMPAT_TICK_H
 
 #include <linux/hrtimer.h>
+#include <linux/sched.h> /* el7's events need cputime_t */
 #include <trace/events/timer.h>
 
 #include "probes.h"
