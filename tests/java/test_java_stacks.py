@@ -90,12 +90,12 @@ def test_exceptions(jdk):
 
 
 def test_a_lambda_has_the_same_name_in_every_run(jdk):
-    assert shape(jdk, "lambda").percent("Shapes.lambda", "Shapes$$Lambda.run",
-                                        "Shapes.lambda$lambda$0", "Shapes.spin") > 50
+    assert shape(jdk, "lambda", seconds=0.5).percent(
+        "Shapes.lambda", "Shapes$$Lambda.run", "Shapes.lambda$lambda$0", "Shapes.spin") > 50
 
 
 def test_recursion_keeps_its_depth(jdk):
-    spinning = shape(jdk, "deep").through("Shapes.spin")
+    spinning = shape(jdk, "deep", seconds=0.5).through("Shapes.spin")
     assert spinning.total > 100
     assert {frames.count("Shapes.descend") for frames, _ in spinning.stacks} == {301}
 
@@ -111,7 +111,7 @@ def test_frames_that_wait_to_be_deoptimized(jdk):
 
 
 def test_threads_have_their_whole_names(jdk):
-    _, recording = jdk.record("Shapes", "names", SCALE, options=FAST)
+    _, recording = jdk.record("Shapes", "names", 0.6 * SCALE, options=FAST)
     spinning = recording.profile().through("Shapes.spin")
     for name in ("a name that is much longer than 15 bytes", "café 世界 😀 and some more"):
         assert spinning.thread(name).total > 0.1 * spinning.total

@@ -25,7 +25,7 @@ def follow(spawn):
         assert commands
         for command in commands:
             quick = re.sub(r"(-d|sleep) \d+", r"\1 0.25", command.replace("sudo ", ""))
-            quick = quick.replace("./program", f"{SPLIT} 0.2").replace(" top ", " top -n 1 -d 0.3 ")
+            quick = quick.replace("./program", f"{SPLIT} 0.1").replace(" top ", " top -n 1 -d 0.3 ")
             before = files()
             result = run("bash", "-o", "pipefail", "-c", quick, env={**os.environ, **settings})
             assert result.stdout or result.stderr or files() != before, command
