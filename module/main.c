@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <generated/utsrelease.h>
 #include <linux/module.h>
+#include <linux/utsname.h>
 
 #include "compat/registers_x86.h"
 #include "device.h"
@@ -7,8 +9,14 @@
 
 static int __init ksampler_init(void)
 {
-	int error = registers_init();
+	int error;
 
+	/* EL links a module into later kernels too, whose structures may differ. */
+	if (strcmp(init_utsname()->release, UTS_RELEASE)) {
+		pr_err("ksampler: this module was built for " UTS_RELEASE " alone\n");
+		return -ENOEXEC;
+	}
+	error = registers_init();
 	if (error)
 		return error;
 	wakers_init();

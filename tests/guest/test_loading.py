@@ -64,3 +64,10 @@ def test_the_kernels_refusal_is_passed_on():
     assert "using perf_event, because the ksampler module could not be loaded: " in said
     assert "format" in said or "Invalid argument" in said
     assert info()["samples"] > 0
+
+
+def test_a_module_for_another_release_refuses_to_load():
+    release = os.uname().release.encode() + b"\0"
+    INSTALLED.write_bytes(INSTALLED.read_bytes().replace(release, b"2" + release[1:]))
+    assert "could not be loaded" in ksampler("record", "true").stderr and not is_loaded()
+    assert "this module was built for" in run("dmesg").stdout

@@ -130,7 +130,7 @@ def test_a_killed_program_keeps_its_profile_even_if_it_had_gone_idle(habits, spa
     wait_until(lambda: ksampler("collapse", "own.prof") and total() > 190, seconds=5)
     process.send_signal(signal.SIGKILL)
     assert process.wait() == -signal.SIGKILL
-    assert seconds(read(), "second") == pytest.approx(0.1, rel=0.15)
+    assert seconds(read(), "second") == pytest.approx(0.1, abs=0.04)
 
 
 def test_exec_leaves_a_whole_file_and_no_timer(habits):

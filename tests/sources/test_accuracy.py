@@ -53,8 +53,9 @@ def test_softirqs_on_an_idle_cpu_have_the_share_that_perf_event_gives_them():
     if "PREEMPT_RT" in os.uname().version:
         pytest.skip("PREEMPT_RT runs softirqs in threads")
     run("busybox", "ip", "link", "set", "lo", "up")
-    record("-a", "-F", 9999, BLIPS, "softirq", 8)
-    record("--backend", "perf", "-o", "perf", "-a", "-F", 9999, BLIPS, "softirq", 8)
+    # perf_event's period is fixed, and a rounder one would keep step with the kernel's timers.
+    record("-a", "-F", 9207, BLIPS, "softirq", 8)
+    record("--backend", "perf", "-o", "perf", "-a", "-F", 9207, BLIPS, "softirq", 8)
     assert in_softirqs("perf") > 1000
     assert in_softirqs("ksampler.data") == pytest.approx(in_softirqs("perf"), rel=0.15)
 

@@ -54,12 +54,10 @@ def measure_ksampler(seconds: int) -> Run:
 
 def seconds_taken_by_a_sample(*recorder: str) -> float:
     """From the program that it interrupts: the recorder has the other CPU."""
-    def seconds(*before: str) -> float:
-        text = run(*before, str(WORKLOADS / "fixed"), "steady", "1000")
-        return int(text.split()[-1]) / 1e9
+    def share(*before: str) -> float:
+        return float(run(*before, str(WORKLOADS / "gaps"), "1"))
 
-    return statistics.median((1 - seconds() / seconds(*recorder, "-F", "9999")) / 9999
-                             for _ in range(5))
+    return statistics.median((share(*recorder, "-F", "999") - share()) / 999 for _ in range(7))
 
 
 def is_whole(stack: Sequence[str]) -> bool:

@@ -70,8 +70,9 @@ def weigh_rare_work() -> dict[str, float]:
         figures[name] = weight_where(";blip[; ]") / 999 / truth
     run("busybox", "ip", "link", "set", "lo", "up")
     for name, recorder, output in ("softirq", RECORD, "ksampler.data"), ("perf", PERF, "perf.data"):
-        run(*recorder, "-a", "-g", "-F", "999", "--", BLIPS, "softirq", "60")
-        figures[name] = weight_where("^swapper;.*do_softirq", output) / 999
+        # At 999 Hz, perf's fixed period would keep step with the kernel's timers.
+        run(*recorder, "-a", "-g", "-F", "919", "--", BLIPS, "softirq", "60")
+        figures[name] = weight_where("^swapper;.*do_softirq", output) / 919
     return figures
 
 

@@ -30,7 +30,8 @@ bool module_is_installed(void)
 
 	uname(&name);
 	index = kernel_file_read("/lib/modules/%s/modules.dep", name.release);
-	return index && strstr(index, "/ksampler.ko");
+	/* A link to another kernel's module will refuse to load. */
+	return index && strstr(index, "/ksampler.ko") && !strstr(index, "weak-updates/ksampler");
 }
 
 /* Returns the last line that it printed, to be freed. Its status doesn't tell of a blacklist. */
