@@ -257,7 +257,7 @@ def test_a_tick_or_a_budget_that_cannot_be_had(options, cause, status):
 
 
 def test_beyond_its_share_the_recorder_passes_over_samples_and_keeps_the_weights():
-    result = record("--max-overhead", 0.001, "-F", 9999, SPLIT, 4)
+    result = record("--max-overhead", 0.01, "-F", 9999, SPLIT, 4, 250)
     facts, profile = info(), Profile.read()
     assert facts["thinned"] > facts["samples"] and "to keep the recorder within" in result.stderr
     assert profile.total == pytest.approx(facts["samples"] + facts["thinned"], rel=0.2)
