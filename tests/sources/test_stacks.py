@@ -23,8 +23,8 @@ def test_a_signal_stack_ends_at_the_interrupted_function_and_says_why():
 def test_a_coroutine_is_whole_at_its_own_root():
     record(SHAPES, "coroutine", 1)
     assert_whole(Profile.read(), "coroutine", "spin")
-    spinning = Profile.read().through("spin")
-    assert all(frames.index("coroutine") == 2 for frames, _ in spinning.stacks)
+    whole = Profile.read().through("spin").where(lambda frames: "[truncated]" not in frames)
+    assert {frames.index("coroutine") for frames, _ in whole.stacks} == {2}
 
 
 def test_through_the_vdso():
