@@ -1,4 +1,4 @@
-"""The module's whole cost beside perf's, in guests whose clock counts instructions."""
+"""The module's whole cost beside perf's, in guests: instructions, and timer interrupts."""
 import functools
 import json
 import re
@@ -48,8 +48,9 @@ def count_instructions() -> dict[str, float]:
 
 def count_interrupts() -> dict[str, list[float]]:
     """Each CPU's timer interrupts in a second, beyond those that it has with no profiler."""
+    @functools.cache
     def rates(command: str, *before: str) -> list[float]:
-        script = f"sleep 1; grep LOC /proc/interrupts; {command}; grep LOC /proc/interrupts"
+        script = f"sleep 5; grep LOC /proc/interrupts; {command}; grep LOC /proc/interrupts"
         text = run("taskset", "-c", "0", *before, "sh", "-c", script)
         first, last = (map(int, line.split()[1:3]) for line in text.splitlines())
         return [(after - start) / 20 for start, after in zip(first, last)]
@@ -57,9 +58,11 @@ def count_interrupts() -> dict[str, list[float]]:
     def extra(command: str, *before: str) -> list[float]:
         return [rate - alone for rate, alone in zip(rates(command, *before), rates(command))]
 
-    return {"idle": extra("sleep 20", *RECORD, "-a", "-F", "999", "--"),
-            "target": extra(f"{BLIPS} task 2000 >/dev/null", *RECORD, "-F", "999", "--"),
-            "tick": extra("sleep 20", *RECORD, "-a", "--tick", "--"),
+    # An emulated sample is slow, and the budget would lower the rate.
+    record = (*RECORD, "--max-overhead", "100")
+    return {"idle": extra("sleep 20", *record, "-a", "-F", "999", "--"),
+            "target": extra(f"{BLIPS} task 2000 >/dev/null", *record, "-F", "999", "--"),
+            "tick": extra("sleep 20", *record, "-a", "--tick", "--"),
             "perf": extra("sleep 20", *PERF, "-a", "-g", "-F", "999", "--")}
 
 
@@ -80,9 +83,9 @@ IN_GUEST: dict[str, Callable[[], object]] = {
     job.__name__: job for job in (count_instructions, count_interrupts, weigh_rare_work)}
 
 
-def in_guest(job: Callable[[], object], cpus: int = 1) -> dict[str, Any]:
-    return dict(json.loads(run(str(ROOT / "tools/vm"), "--kernel", "6.1", "--icount", "--cpus",
-                               str(cpus), "--", sys.executable, "-B", __file__, job.__name__)))
+def in_guest(job: Callable[[], object], machine: str = "--icount") -> dict[str, Any]:
+    return dict(json.loads(run(str(ROOT / "tools/vm"), "--kernel", "6.1", machine, "--",
+                               sys.executable, "-B", __file__, job.__name__)))
 
 
 def ratio_row(name: str, own: float, peer: float, most: float) -> Row:
@@ -99,7 +102,7 @@ def measure_instructions() -> list[Row]:
 
 
 def measure_parking() -> list[Row]:
-    rates, rare = in_guest(count_interrupts, 2), in_guest(weigh_rare_work)
+    rates, rare = in_guest(count_interrupts, "--parallel"), in_guest(weigh_rare_work)
     peer = sum(rates["perf"]) / 2
     return [
         ratio_row("interrupts a second, on idle CPUs", sum(rates["idle"]) / 2, peer, 0.1),

@@ -171,9 +171,10 @@ static bool is_all_zeroes(const uint8_t *start, const uint8_t *end)
 }
 
 /* Column by column, which puts like values together for the compressor. */
-static inline void put_table(const struct recording_writer *writer, byte_array *batch,
-			     enum section section, size_t columns, row_function *fill,
-			     uint32_t *next, uint32_t end)
+static inline __attribute__((always_inline)) void put_table(const struct recording_writer *writer,
+							    byte_array *batch, enum section section,
+							    size_t columns, row_function *fill,
+							    uint32_t *next, uint32_t end)
 {
 	size_t room = (size_t)(end - *next) * VARINT_MAX_BYTES;
 	AUTO_FREE uint8_t *values = memory_resize(NULL, columns, room + 1);

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/trail.h"
 
-static uint64_t word_at(const struct stack_extent *extent, uint64_t address)
+/* The bits that have changed. shift leads from an address to its copy. */
+static uint64_t change_in(const struct trail_word *word, uintptr_t shift)
 {
-	uint64_t word;
+	uint64_t value;
 
-	memcpy(&word, extent->copy + (address - extent->address), sizeof(word));
-	return word;
+	memcpy(&value, (const void *)(word->address + shift), sizeof(value));
+	return value ^ word->value;
 }
 
 /* From the root inwards, so that no word is compared twice in a walk. */
@@ -16,11 +17,14 @@ size_t trail_check(struct trail_search *search)
 	const struct trail_step *joined = &trail->steps.items[search->left - 1];
 	const struct trail_word *word = trail->words.items + search->checked;
 	const struct trail_word *end = trail->words.items + joined->outer_words;
-	const struct stack_extent extent = *search->extent;
+	uintptr_t shift = (uintptr_t)search->extent->copy - search->extent->address;
 
-	if (joined->sp < extent.address)
+	if (joined->sp < search->extent->address)
 		return 0;
-	while (word < end && word_at(&extent, word->address) == word->value)
+	while (end - word >= 4 && !change_in(word, shift) && !change_in(word + 1, shift) &&
+	       !change_in(word + 2, shift) && !change_in(word + 3, shift))
+		word += 4;
+	while (word < end && !change_in(word, shift))
 		word++;
 	search->checked = word - trail->words.items;
 	if (word >= end)
