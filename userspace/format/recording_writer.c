@@ -188,6 +188,9 @@ static inline __attribute__((always_inline)) void put_table(const struct recordi
 		ends[i] = values + i * room;
 	for (uint32_t id = *next; id < end; id++) {
 		fill(writer, id, row);
+#if __GNUC__ >= 8
+#pragma GCC unroll 8
+#endif
 		for (size_t i = 0; i < columns; i++)
 			ends[i] = varint_put(ends[i], row[i]);
 	}
