@@ -14,13 +14,13 @@ SPLIT, SHAPES, LOCKSTEP = WORKLOADS / "split", WORKLOADS / "shapes", WORKLOADS /
 WAITS = WORKLOADS / "waits"
 MIXED = ROOT / "tests/workloads/mixed"
 GUEST_MODULE = os.environ.get("KSAMPLER_GUEST_MODULE")
-BACKEND = "module" if GUEST_MODULE else "perf"
+BACKEND = os.environ.get("KSAMPLER_BACKEND", "module" if GUEST_MODULE else "perf")
 # Under emulation a sample costs many times what it would, and the budget would lower every rate.
 RECORD = (KSAMPLER, "record", "--backend", BACKEND, *("--max-overhead", 100) * bool(GUEST_MODULE))
 NOBODY = 65534
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-needs_module = pytest.mark.skipif(not GUEST_MODULE, reason="needs the module: runs in tools/vm")
+needs_module = pytest.mark.skipif(BACKEND != "module", reason="needs the module: runs in tools/vm")
 
 
 def run(*command, status=0, **options):
