@@ -75,7 +75,7 @@ def weigh_rare_work() -> dict[str, float]:
     for name, recorder, output in ("softirq", RECORD, "ksampler.data"), ("perf", PERF, "perf.data"):
         # At 999 Hz, perf's fixed period would keep step with the kernel's timers.
         run(*recorder, "-a", "-g", "-F", "919", "--", BLIPS, "softirq", "60")
-        figures[name] = weight_where("^swapper;.*do_softirq", output) / 919
+        figures[name] = weight_where("^swapper;.*softirq", output) / 919
     return figures
 
 
