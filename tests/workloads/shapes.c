@@ -139,6 +139,8 @@ static KEEP void hole_in_thread(void)
 {
 	pthread_t thread;
 
+	/* A huge page would fill the hole. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	pthread_create(&thread, NULL, thread_over_hole, NULL);
 	pthread_join(thread, NULL);
 }
