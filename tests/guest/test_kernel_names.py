@@ -96,8 +96,8 @@ def test_bpf_programs_are_named_as_they_come_and_go(spawn, backend):
     assert {frames[-1].split("_", 3)[3] for frames, _ in early.stacks} == {"early"}
     (name,) = {frames[-1] for frames, _ in late.stacks}
     assert name.endswith("_a_name_that_only_btf_has_room_for")
-    if backend == "module":
-        assert f" {name}\t[bpf]" in KALLSYMS.read_text()
+    if "[bpf]" in KALLSYMS.read_text():
+        assert re.findall(r" (bpf_prog_\w+_room_for)\t", KALLSYMS.read_text()) == [name]
 
 
 @pytest.mark.parametrize("restrict, user, remedy", [

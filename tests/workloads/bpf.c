@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -94,6 +95,8 @@ int main(void)
 	char line[128], name[16];
 	int program = -1;
 
+	/* Before Linux 5.11, programs count as locked memory. */
+	setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
 	while (fgets(line, sizeof(line), stdin)) {
 		char function[64] = "";
 

@@ -66,7 +66,22 @@ static void read_throttling(const struct cgroup_sources *sources, struct figures
 	figures_set(figures, FIGURE_PERIODS, periods);
 }
 
-static void read_time(const struct cgroup_folder *folder, struct figures *figures)
+/* Older kernels only count ticks, which a VM misses. So those just divide the exact time. */
+static void split_time(struct cgroup_split *last, const char *stat, double used)
+{
+	struct cgroup_split now = { kernel_file_number(stat, "user"),
+				    kernel_file_number(stat, "system"), used };
+	double user_ticks = now.user_ticks - last->user_ticks;
+	double ticks = user_ticks + now.system_ticks - last->system_ticks;
+	double share = ticks == 0 ? 1 : user_ticks / ticks;
+
+	now.user = last->user + (used - last->used) * share;
+	now.system = last->system + (used - last->used) * (1 - share);
+	*last = now;
+}
+
+static void read_time(const struct cgroup_folder *folder, struct cgroup_split *split,
+		      struct figures *figures)
 {
 	AUTO_FREE char *text = kernel_file_read("%s/%s", folder->path,
 						folder->is_v2 ? "cpu.stat" : "cpuacct.stat");
@@ -81,9 +96,10 @@ static void read_time(const struct cgroup_folder *folder, struct figures *figure
 		system = kernel_file_number(text, "system_usec") * MICROSECOND;
 		used = kernel_file_number(text, "usage_usec") * MICROSECOND;
 	} else {
-		user = figure_from_ticks(kernel_file_number(text, "user"));
-		system = figure_from_ticks(kernel_file_number(text, "system"));
 		used = kernel_file_column(usage, 0);
+		split_time(split, text, used);
+		user = split->user;
+		system = split->system;
 	}
 	/* If the cgroup has been removed, no sum over its tasks may take their place. */
 	figures->values[FIGURE_USER_TIME] = user;
@@ -101,12 +117,12 @@ static double read_peak(const struct cgroup_folder *folder)
 	return kernel_file_column(text, 0) / KIB;
 }
 
-void cgroup_figures_read(const struct cgroup_sources *sources, struct figures *figures)
+void cgroup_figures_read(struct cgroup_sources *sources, struct figures *figures)
 {
 	if (sources->limited.count)
 		read_throttling(sources, figures);
 	if (sources->time.path)
-		read_time(&sources->time, figures);
+		read_time(&sources->time, &sources->split, figures);
 	if (sources->memory.path)
 		figures_set(figures, FIGURE_PEAK_MEMORY, read_peak(&sources->memory));
 }

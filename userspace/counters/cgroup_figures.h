@@ -7,8 +7,15 @@
 #include "counters/figures.h"
 #include "host/cgroups.h"
 
+/* Of cgroup v1, as last read. */
+struct cgroup_split {
+	double user_ticks, system_ticks, used;
+	double user, system; /* the parts of used */
+};
+
 struct cgroup_sources {
 	struct cgroup_folder time;
+	struct cgroup_split split;
 	struct cgroup_folder memory;
 	ARRAY(struct cgroup_folder) limited;
 	double tightest_limit; /* in CPUs */
@@ -23,6 +30,6 @@ void cgroup_sources_add_limits(struct cgroup_sources *sources, uint32_t pid);
 void cgroup_sources_deinit(struct cgroup_sources *sources);
 
 /* Sets those that the sources have, and leaves the others. */
-void cgroup_figures_read(const struct cgroup_sources *sources, struct figures *figures);
+void cgroup_figures_read(struct cgroup_sources *sources, struct figures *figures);
 
 #endif
