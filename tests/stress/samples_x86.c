@@ -48,10 +48,13 @@ void samples_init(void)
 
 static bool is_kernel_code(uint64_t address)
 {
+	/* KASLR may put the image just below the modules, which then begin here. */
+	const uint64_t latest_start = 0xffffffffc0000000;
+
 	return (address >= bounds[TEXT_START] && address < bounds[TEXT_END]) ||
 	       (address >= bounds[BOOT_START] && address < bounds[BOOT_END]) ||
-	       (address >= MODULES_START && address >= bounds[TEXT_START] + IMAGE_BYTES &&
-		address < MODULES_END);
+	       (address >= MODULES_START && address < MODULES_END &&
+		(address >= latest_start || address >= bounds[TEXT_START] + IMAGE_BYTES));
 }
 
 void wait_check(const struct ksampler_wait *wait, uint64_t latest)
