@@ -64,7 +64,8 @@ def test_hardware_counts_are_perfs():
 @pytest.mark.parametrize("options", [(), ("-r", 2), ("-a",), ("-a", "-A"), ("-C", CPUS[0]),
                                      ("-I", 10000), ("-a", "-A", "-I", 10000)])
 def test_columns_and_keys_are_perfs(options):
-    arguments = (*options, "-e", "task-clock,faults", "true")
+    # perf prints no interval for a command that has ended before it first looks.
+    arguments = (*options, "-e", "task-clock,faults", "sleep", 0.5 if "-I" in options else 0)
     ours, theirs = ([(row.cpu, row.unit, row.event, row.percent) for row in
                      rows(*arguments, tool=[tool])] for tool in (KSAMPLER, "perf"))
     assert ours == theirs != []

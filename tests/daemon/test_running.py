@@ -117,7 +117,9 @@ def is_within(daemon, size):
 def test_a_compaction_that_cannot_be_written_deletes_only_what_the_size_demands(spawn):
     write_varied_hour()
     size = sum(path.stat().st_size for path in pathlib.Path("store").iterdir())
-    daemon = Daemon(spawn, "--max-size", int(size * 1.25), before=("prlimit", "--fsize=4096"))
+    # The limit stops a compacted file, but not a second of samples, however busy the host is.
+    daemon = Daemon(spawn, "--max-size", int(size * 1.25), "-F", 5,
+                    before=("prlimit", "--fsize=32768"))
     daemon.wait_for("compaction has failed")
     daemon.wait_for_files(2)
     assert len(daemon.files("*-60000ms")) == 60 and daemon.log.count("compaction has failed") == 1
