@@ -21,14 +21,18 @@ def deadlocked(spawn, program=WAITS):
 
 @pytest.mark.parametrize("options", [(), ("-a",), ("-F", 99)], ids=str)
 def test_long_and_short_sleeps_have_their_shares_and_total(options):
-    # The module chooses short waits by chance: a low rate needs longer, which is free in a guest.
-    seconds = 39.5 if GUEST_MODULE and "-F" in options else 3.5
+    # Short waits are chosen by chance: a low rate needs longer, which is free in a guest.
+    seconds = 3.5 if "-F" not in options else 39.5 if GUEST_MODULE else 11.5
     truth = truth_of(record("--off-cpu", *options, WAITS, "sleeps", seconds))
     profile = Profile.read().thread("waits").where(
         lambda frames: "main" in frames or "[truncated]" in frames)
     total = sum(truth.values())
-    for name, time in truth.items():
-        assert profile.percent("main", name) == approx(100 * time / total, abs=2)
+    long, short = (100 * truth[name] / total for name in ("long_sleep", "short_sleeps"))
+    # A short sleep that a busy host makes longer than all its fellows may get no stack.
+    unseen = profile.percent("[truncated]")
+    assert profile.percent("main", "long_sleep") == approx(long, abs=2)
+    assert profile.percent("main", "short_sleeps") + unseen == approx(short, abs=2)
+    assert unseen < short / 2
     assert profile.total == approx(total, rel=0.05)
     assert profile.through("long_sleep").percent(SLEEPING) > 95
     assert [info()[key] for key in ("event", "unit", "lost")] == ["off-cpu", "microseconds", 0]
@@ -56,8 +60,11 @@ def test_three_busy_threads_on_one_cpu():
     assert sum(info()["weight_by_state"].values()) == info()["weight"] == Profile.read().total
 
 
-@pytest.mark.parametrize("mode, function", [("fsync", "save_file"), ("vfork", "await_child")])
-def test_an_uninterruptible_wait_is_disk_wait(mode, function):
+# The program goes by its CPU clock, which also stops for steal time and starts before a switch.
+# That is much of a fast disk's waits, and nothing of vfork's.
+@pytest.mark.parametrize("mode, function, margin", [("fsync", "save_file", 0.6),
+                                                    ("vfork", "await_child", 0.1)])
+def test_an_uninterruptible_wait_is_disk_wait(mode, function, margin):
     # A guest's own files are in memory, but this folder is its host's.
     folder = "/exchange" if GUEST_MODULE else WORKLOADS
     if mode == "fsync" and run("stat", "-fc%T", folder).stdout == "tmpfs\n":
@@ -65,7 +72,7 @@ def test_an_uninterruptible_wait_is_disk_wait(mode, function):
     truth = truth_of(record("--off-cpu", "-o", os.path.abspath("ksampler.data"), WAITS, mode, 2,
                             cwd=folder))
     waiting = Profile.read().through("main", function).where(lambda frames: "usleep" not in frames)
-    assert waiting.total == approx(truth[function], rel=0.2)
+    assert waiting.total == approx(truth[function], rel=margin)
     assert waiting.through(DISK).total > 10 * waiting.through(SLEEPING).total
 
 
