@@ -92,7 +92,10 @@ def assert_whole(profile, *names):
     within = profile.through(names[-1])
     assert within.total > 0.5 * profile.total > 50
     assert within.percent(*names) > 99
-    assert within.percent("[truncated]") < 1
+    # The kernel's own unwinder stops in a retpoline, and one sample of a busy guest's weighs much.
+    cut = within.through("[truncated]")
+    assert cut.total < 0.05 * within.total, cut.stacks
+    assert cut.total - cut.through("_start").total < 0.01 * within.total, cut.stacks
 
 
 def wait_until(condition, seconds=120):

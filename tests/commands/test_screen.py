@@ -17,6 +17,8 @@ class Terminal:
         line = shell.format(shlex.join(map(str, (KSAMPLER, *command))))
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1],
                   f"{line}; echo ended with $?; exec cat")
+        # Until the screen is up, tmux would send the arrow keys in another form.
+        self.shows(r"q quit|\? help|ended with")
 
     @staticmethod
     def tmux(*arguments):

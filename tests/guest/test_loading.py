@@ -1,6 +1,7 @@
 """record loads the installed module when it may, and nothing else does."""
 import os
 import pathlib
+import re
 import shutil
 
 import pytest
@@ -67,7 +68,8 @@ def test_the_kernels_refusal_is_passed_on():
 
 
 def test_a_module_for_another_release_refuses_to_load():
-    release = os.uname().release.encode() + b"\0"
-    INSTALLED.write_bytes(INSTALLED.read_bytes().replace(release, b"2" + release[1:]))
+    # The compiler may have cut the release into the operands of several instructions.
+    start = re.escape(os.uname().release[:4].encode())
+    INSTALLED.write_bytes(re.sub(b"(?<!vermagic=)" + start, b"2.6.", INSTALLED.read_bytes()))
     assert "could not be loaded" in ksampler("record", "true").stderr and not is_loaded()
     assert "this module was built for" in run("dmesg").stdout
