@@ -99,9 +99,12 @@ def faking(**settings):
             "ASAN_OPTIONS": "verify_asan_link_order=0", **settings}
 
 
+# Calls go both ways, and enough of them from compiled code into the interpreter to be counted.
+MIXED = ["-XX:CompileCommand=exclude,Shapes::relay", "-XX:CompileCommand=exclude,Shapes$R::take"]
+
+
 @pytest.mark.skipif(bool(GUEST_MODULE), reason="the module says which registers it has")
-@pytest.mark.parametrize("flags", [("-Xint",), ("-XX:CompileCommand=exclude,Shapes::relay",)],
-                         ids=["interpreted", "mixed"])
+@pytest.mark.parametrize("flags", [["-Xint"], MIXED], ids=["interpreted", "mixed"])
 def test_with_the_registers_of_el7(spawn, jdk, flags):
     jvm = spawn(*jdk.java("-XX:CompileCommand=quiet", *flags, "Shapes", "calls", 600))
     assert jvm.stdout.readline() == "ready\n"

@@ -42,7 +42,13 @@ public class Shapes {
     static class Q implements Step {
         public long take(long x) { return links[(int) x & 3].pass(x) + 1; }
     }
-    static class R implements Step { public long take(long x) { return x + 7; } }
+    static class R implements Step {
+        public long take(long x) {
+            // The interpreter clears these on its way in, before the frame is there.
+            long a, b, c, d, e, f;
+            return x + 7;
+        }
+    }
 
     static long relay(long x, long a, long b, long c, long d, long e, long f, long g) {
         return links[(int) (x >> 2) & 3].pass(x) + a + b + c + d + e + f + g;
