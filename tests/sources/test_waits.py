@@ -28,11 +28,11 @@ def test_long_and_short_sleeps_have_their_shares_and_total(options):
         lambda frames: "main" in frames or "[truncated]" in frames)
     total = sum(truth.values())
     long, short = (100 * truth[name] / total for name in ("long_sleep", "short_sleeps"))
-    # A short sleep that a busy host makes longer than all its fellows may get no stack.
+    # On perf_event, a short sleep that a busy host makes longer than its fellows may get no stack.
     unseen = profile.percent("[truncated]")
     assert profile.percent("main", "long_sleep") == approx(long, abs=2)
     assert profile.percent("main", "short_sleeps") + unseen == approx(short, abs=2)
-    assert unseen < short / 2
+    assert unseen < (1 if BACKEND == "module" else short / 2)
     assert profile.total == approx(total, rel=0.05)
     assert profile.through("long_sleep").percent(SLEEPING) > 95
     assert [info()[key] for key in ("event", "unit", "lost")] == ["off-cpu", "microseconds", 0]
