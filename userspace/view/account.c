@@ -115,7 +115,7 @@ static void write_losses(FILE *out, const char *indent, const struct facts *fact
 			indent, "missed", count_of(missed).text);
 	if (facts->numbers[FACT_GAPS])
 		fprintf(out,
-			LABEL "%s times, changes to processes may have been missed and /proc was "
+			LABEL "%s, in which changes to processes may have been missed; /proc was "
 			      "read again\n",
 			indent, "gaps", count_of(facts->numbers[FACT_GAPS]).text);
 }
@@ -184,8 +184,8 @@ void account_write_counts(FILE *out, const char *indent, const struct facts *fac
 	write_interrupts(out, indent, numbers);
 	fprintf(out, LABEL "%.2f s of CPU", indent, "recorder",
 		clock_seconds(numbers[FACT_RECORDER_CPU_TIME]));
-	/* In a shorter recording, most of it was spent before the start. */
-	if (numbers[FACT_DURATION] >= SECOND / 2)
+	/* Otherwise much of it was spent before the start or after the end. */
+	if (numbers[FACT_DURATION] >= MAX(SECOND / 2, numbers[FACT_RECORDER_CPU_TIME]))
 		fprintf(out, " (%.1f%% of one)",
 			percent((double)numbers[FACT_RECORDER_CPU_TIME],
 				(double)numbers[FACT_DURATION]));
