@@ -102,7 +102,8 @@ def is_loaded():
 
 
 def assert_records(backend):
-    said = run(TOOL, "record", "-a", "-F", 999, "--", SHAPES, "spin", 1).stderr
+    """Unoptimised and emulated, the recorder loses its first seconds while it reads libraries."""
+    said = run(TOOL, "record", "-a", "-F", 999, "--", SHAPES, "spin", 10).stderr
     assert info()["backend"] == backend and ";main;" in run(TOOL, "collapse").stdout
     return said
 

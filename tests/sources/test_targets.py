@@ -102,7 +102,10 @@ def test_after_kill_9_all_but_the_last_second_reads_back_and_the_command_runs_on
     assert recorder.stdout.read().startswith("heavy")
     assert not info()["finished"]
     assert info()["duration_seconds"] > elapsed - 1
-    assert Profile.read().percent("main") > 90
+    # In a slow guest, exec and the dynamic loader take hundreds of the samples.
+    running = Profile.read().where(lambda frames: not any(
+        "execve" in frame or frame.startswith(("_dl_", "ld-linux")) for frame in frames))
+    assert running.total > 750 and running.percent("main") > 90
 
 
 def test_a_reader_that_falls_behind_counts_its_losses(spawn):
