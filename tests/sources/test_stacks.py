@@ -13,6 +13,13 @@ def test_through_a_signal_handler():
     assert profile.through("spin").percent("main", "in_signal", "raise") > 99
 
 
+@needs_root
+def test_in_the_system_call_that_returns_from_a_signal():
+    record(SHAPES, "signals", 1)
+    returning = Profile.read().where(lambda frames: any("rt_sigreturn" in name for name in frames))
+    assert returning.total > 20 and returning.percent("main", "many_signals") > 90
+
+
 def test_a_signal_stack_ends_at_the_interrupted_function_and_says_why():
     record(SHAPES, "signal-stack", 1)
     spinning = Profile.read().through("spin")

@@ -166,7 +166,7 @@ static unsigned int examine(void)
 	for (uint64_t offset = CODE_START, address; offset < CODE_END; offset += 5) {
 		struct go_function go_function;
 		uint64_t function, unused;
-		struct rule rule;
+		struct rule rule, stub;
 
 		if (!elf_file_address(&file, offset, &address))
 			continue;
@@ -174,7 +174,7 @@ static unsigned int examine(void)
 		findings |= find_name(&names, address, function);
 		findings |= rule.kind == RULE_OFFSETS ? RULE : 0;
 		findings |= function_index_find(&unwind.functions, address) ? FUNCTION_START : 0;
-		findings |= stubs_cfa_offset(&unwind.stubs, address, &unused) ? STUB_RULE : 0;
+		findings |= stubs_rule(&unwind.stubs, address, &stub, &unused) ? STUB_RULE : 0;
 		if (go_table_find(&go, address, &go_function) && !strcmp(go_function.name, "g"))
 			findings |= GO_NAME;
 		rule_deinit(&rule);

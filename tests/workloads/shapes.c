@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Stacks of many shapes. Each ends in spin, and takes SECONDS of CPU time.
+ * Stacks of many shapes. Most end in spin, and take SECONDS of CPU time.
  *
  *   shapes SHAPE SECONDS
  */
@@ -55,6 +55,30 @@ static KEEP void in_signal(void)
 	signal(SIGUSR1, handler);
 	raise(SIGUSR1);
 	sink++;
+}
+
+static void ignore(int number)
+{
+}
+
+static KEEP void many_signals(void)
+{
+	signal(SIGUSR1, ignore);
+	FOR_THE_TIME_GIVEN
+	{
+		for (int i = 0; i < 100; i++)
+			raise(SIGUSR1);
+	}
+}
+
+/* Each child runs the destructors of the program and its libraries. */
+static KEEP void many_exits(void)
+{
+	for (int i = 0; i < 50; i++) {
+		if (!fork())
+			exit(0);
+		wait(NULL);
+	}
 }
 
 static KEEP void on_signal_stack(void)
@@ -197,6 +221,8 @@ int main(int argc, char **argv)
 	} shapes[] = {
 		{ "spin", spin },
 		{ "signal", in_signal },
+		{ "signals", many_signals },
+		{ "exits", many_exits },
 		{ "vdso", in_vdso },
 		{ "kernel", in_kernel },
 		{ "hole", over_hole },

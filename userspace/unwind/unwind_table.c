@@ -72,6 +72,17 @@ static bool is_within_clone(const struct unwind_table *table, uint64_t address)
 	       kind_at(table, next - CLONE_GAP_BYTES) == RULE_OFFSETS;
 }
 
+/* A signal's trampoline ends with its system call, so a thread in that call is just past it. */
+static bool is_within_sigreturn(const struct unwind_table *table, uint64_t address,
+				struct rule *rule)
+{
+	if (!find_rule(table, address - 1, rule))
+		return false;
+	if (!rule->is_signal_frame)
+		rule_deinit(rule);
+	return rule->is_signal_frame;
+}
+
 struct rule unwind_table_rule(const struct unwind_table *table, uint64_t address,
 			      uint64_t *function_start)
 {
@@ -85,9 +96,10 @@ struct rule unwind_table_rule(const struct unwind_table *table, uint64_t address
 		rule.kind = RULE_CLONE;
 		return rule;
 	}
+	if (is_within_sigreturn(table, address, &rule))
+		return rule;
 	*function_start = address;
-	rule.offset = stubs_cfa_offset(&table->stubs, address, function_start);
-	if (rule.offset)
+	if (stubs_rule(&table->stubs, address, &rule, function_start))
 		return rule;
 
 	/* The dynamic loader's entry has no row to say that it is a root. */
