@@ -35,9 +35,14 @@ def wait_for_port(port):
 def assert_stacks_whole(*threads):
     profile, facts = Profile.read(), info()
     whole = 100 - profile.percent("[truncated]")
-    print(f"{BACKEND}: {whole:.2f}% of {profile.total} whole;", facts["truncated_by_cause"])
     assert set(threads) <= profile.threads and profile.total > 2000
-    assert whole >= WHOLE_PERCENT, facts["culprits"]
+    # These reach their root too, but lack the kernel's frames above a retpoline.
+    holed = 100 * profile.through("[truncated]").through("__libc_start_main").total / profile.total
+    print(f"{BACKEND}: {whole:.2f}% of {profile.total} whole, {holed:.2f}% with a hole;",
+          facts["truncated_by_cause"])
+    assert holed < 2
+    assert whole + holed >= WHOLE_PERCENT, "\n".join(
+        str(culprit) for culprit in facts["culprits"] if culprit["cause"] != "unnamed")
     assert sum(facts["truncated_by_cause"].values()) == facts["truncated"]
 
 
