@@ -2,6 +2,7 @@
 /* The reading of a JVM's generated code, on made-up code in this process. */
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "jvm/methods.h"
 #include "jvm/trace_x86.h"
 #include "unit.h"
@@ -232,9 +233,60 @@ static void generated_classes_get_steady_names(void **state)
 	}
 }
 
+/* Of a JVM that started an hour ago, with a full collection at these seconds of its life. */
+static uint64_t last_reclaim(uint64_t began, uint64_t ended)
+{
+	static const enum jvm_field fields[] = { JVM_JAVA_HEAP,	     JVM_COUNTERS,
+						 JVM_COUNTERS_COUNT, JVM_COUNTERS_FIRST,
+						 JVM_COUNTER_LENGTH, JVM_COUNTER_NAME,
+						 JVM_COUNTER_VALUE };
+	const uint64_t base = (uintptr_t)memory,
+		       start = clock_read(CLOCK_REALTIME) / MILLISECOND - 3600000;
+	struct counter {
+		uint64_t length, name_at, value_at, value;
+		char name[48];
+	};
+	struct {
+		uint64_t heap, counters, count, first;
+		struct counter entries[5];
+	} image = { 1,
+		    base,
+		    5,
+		    32,
+		    { { .value = 3, .name = "java.cls.unloadedClasses" },
+		      { .value = began * SECOND, .name = "sun.gc.collector.1.lastEntryTime" },
+		      { .value = ended * SECOND, .name = "sun.gc.collector.1.lastExitTime" },
+		      { .value = start, .name = "sun.rt.createVmBeginTime" },
+		      { .value = start, .name = "sun.rt.vmInitDoneTime" } } };
+	const uint64_t places[] = { base, base + 8, 16, 24, 0, 8, 16 };
+	struct reclaims reclaims;
+
+	for (size_t i = 0; i < image.count; i++) {
+		image.entries[i].length = sizeof(struct counter);
+		image.entries[i].name_at = offsetof(struct counter, name);
+		image.entries[i].value_at = offsetof(struct counter, value);
+	}
+	for (size_t i = 0; i < sizeof(fields) / sizeof(fields[0]); i++)
+		vm.fields[fields[i]] = (struct hotspot_field){ places[i], 8 };
+	load(&image, sizeof(image));
+	assert_true(reclaims_init(&reclaims, &vm));
+	return reclaims.last;
+}
+
+static void a_collection_that_is_under_way_at_the_first_look_is_suspected(void **state)
+{
+	uint64_t sample_time = clock_now();
+
+	assert_true(last_reclaim(0, 0) < sample_time);
+	assert_true(last_reclaim(1, 2) < sample_time);
+	assert_true(last_reclaim(3599, 0) >= sample_time);
+	assert_true(last_reclaim(3599, 2) >= sample_time);
+}
+
 RUN_TESTS(TEST(instructions_have_their_lengths), TEST(every_instruction_of_a_method_has_its_rule),
 	  TEST(an_endless_loop_has_a_whole_frame), TEST(a_long_method_has_the_same_rule_throughout),
 	  TEST(sp_may_be_kept_on_the_stack), TEST(a_stub_is_followed_to_its_return),
 	  TEST(the_interpreter_is_seen_to_enter_and_leave), TEST(any_code_is_traced_to_an_end),
 	  TEST(a_job_cannot_read_without_end), TEST(numbers_are_read_in_both_codings),
-	  TEST(generated_classes_get_steady_names))
+	  TEST(generated_classes_get_steady_names),
+	  TEST(a_collection_that_is_under_way_at_the_first_look_is_suspected))

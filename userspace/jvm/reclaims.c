@@ -15,6 +15,8 @@ enum counter {
 	UNLOADED_SHARED,
 	FULL_COUNT,
 	PAUSE_COUNT,
+	FULL_BEGIN,
+	PAUSE_BEGIN,
 	FULL_END,
 	PAUSE_END,
 	START,
@@ -23,10 +25,11 @@ enum counter {
 };
 
 static const char *const counter_names[COUNTER_COUNT] = {
-	"java.cls.unloadedClasses",	   "java.cls.sharedUnloadedClasses",
-	"sun.gc.collector.1.invocations",  "sun.gc.collector.2.invocations",
-	"sun.gc.collector.1.lastExitTime", "sun.gc.collector.2.lastExitTime",
-	"sun.rt.createVmBeginTime",	   "sun.rt.vmInitDoneTime",
+	"java.cls.unloadedClasses",	    "java.cls.sharedUnloadedClasses",
+	"sun.gc.collector.1.invocations",   "sun.gc.collector.2.invocations",
+	"sun.gc.collector.1.lastEntryTime", "sun.gc.collector.2.lastEntryTime",
+	"sun.gc.collector.1.lastExitTime",  "sun.gc.collector.2.lastExitTime",
+	"sun.rt.createVmBeginTime",	    "sun.rt.vmInitDoneTime",
 };
 
 static void find_counters(struct hotspot *vm, uint64_t addresses[COUNTER_COUNT])
@@ -50,11 +53,17 @@ static void find_counters(struct hotspot *vm, uint64_t addresses[COUNTER_COUNT])
 /* The pauses' times are in nanoseconds from the JVM's start, which is in milliseconds from 1970. */
 static uint64_t last_pause(struct remote *remote, const uint64_t addresses[COUNTER_COUNT])
 {
+	uint64_t full_begin = remote_word(remote, addresses[FULL_BEGIN]);
+	uint64_t pause_begin = remote_word(remote, addresses[PAUSE_BEGIN]);
 	uint64_t full = remote_word(remote, addresses[FULL_END]);
 	uint64_t pause = remote_word(remote, addresses[PAUSE_END]);
 	uint64_t end = (remote_word(remote, addresses[START]) + 1) * MILLISECOND + MAX(full, pause);
 	uint64_t date = clock_read(CLOCK_REALTIME), now = clock_now();
 
+	/* A pause that is under way may have counted all that it frees, and show no change later.
+	 */
+	if (full_begin > full || pause_begin > pause)
+		return now;
 	if (!full && !pause)
 		return 0;
 	return now - MIN(date - MIN(end, date), now);
