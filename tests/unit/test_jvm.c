@@ -145,6 +145,28 @@ static void a_stub_is_followed_to_its_return(void **state)
 	expect_term(rule.bp, at(REGISTER_BP, 0));
 }
 
+/* The ends of SHA-256 and SHA-512 with AVX2, which align sp and use bp for their constants. */
+static void a_stub_may_restore_both_sp_and_bp(void **state)
+{
+	struct blob blob = load(CODE("\x48\x8b\x64\x24\x40" /* mov 0x40(%rsp),%rsp */
+				     "\x5d\x5b"		    /* pop %rbp; pop %rbx */
+				     "\x48\x83\xc4\x20"	    /* add $0x20,%rsp */
+				     "\xc9\xc3"));	    /* leave; ret */
+	struct frame_rule rule;
+
+	assert_true(trace_stub(&vm, &blob, blob.start, &rule));
+	expect_term(rule.saved_sp, at(REGISTER_SP, 0x40));
+	expect_term(rule.bp, at(SAVED_SP, 0x30));
+	expect_term(rule.ip, at(SAVED_SP, 0x38));
+	expect_term(rule.sp, sum(SAVED_SP, 0x40));
+
+	blob = load(CODE("\x48\x8b\x6c\x24\x48" /* mov 0x48(%rsp),%rbp */
+			 "\x48\x8b\x64\x24\x40" /* mov 0x40(%rsp),%rsp */
+			 "\xc9\xc3"));
+	assert_true(trace_stub(&vm, &blob, blob.start, &rule));
+	expect_term(rule.ip, at(SAVED_SP, 8));
+}
+
 static void the_interpreter_is_seen_to_enter_and_leave(void **state)
 {
 	struct blob blob = load(CODE("\x58\x6a\x00\x50" /* pop %rax; push $0; push %rax */
@@ -286,7 +308,7 @@ static void a_collection_that_is_under_way_at_the_first_look_is_suspected(void *
 RUN_TESTS(TEST(instructions_have_their_lengths), TEST(every_instruction_of_a_method_has_its_rule),
 	  TEST(an_endless_loop_has_a_whole_frame), TEST(a_long_method_has_the_same_rule_throughout),
 	  TEST(sp_may_be_kept_on_the_stack), TEST(a_stub_is_followed_to_its_return),
-	  TEST(the_interpreter_is_seen_to_enter_and_leave), TEST(any_code_is_traced_to_an_end),
-	  TEST(a_job_cannot_read_without_end), TEST(numbers_are_read_in_both_codings),
-	  TEST(generated_classes_get_steady_names),
+	  TEST(a_stub_may_restore_both_sp_and_bp), TEST(the_interpreter_is_seen_to_enter_and_leave),
+	  TEST(any_code_is_traced_to_an_end), TEST(a_job_cannot_read_without_end),
+	  TEST(numbers_are_read_in_both_codings), TEST(generated_classes_get_steady_names),
 	  TEST(a_collection_that_is_under_way_at_the_first_look_is_suspected))

@@ -144,7 +144,9 @@ static void apply(struct path *path, const struct instruction *instruction)
 		path->popped_into = subject;
 		break;
 	case DO_LEAVE:
-		*sp = registers[REGISTER_BP];
+		/* A rule cannot load twice. A stub that restores both has brought sp up to bp. */
+		if (!registers[REGISTER_BP].is_loaded || path->saved_sp.base == NO_REGISTER)
+			*sp = registers[REGISTER_BP];
 		follow_loaded_sp(path);
 		registers[REGISTER_BP] = pop(path);
 		break;
