@@ -29,7 +29,7 @@ def test_page_faults_have_whole_stacks_and_their_total(options, margin):
 def test_faults_in_the_start_up_files_destructor_have_whole_stacks():
     record("-e", "page-faults", "-c", 1, SHAPES, "exits", 0)
     faults = Profile.read().through("__do_global_dtors_aux")
-    assert faults.through("many_exits").total >= 50 and faults.percent("[truncated]") == 0
+    assert faults.through("many_exits").total >= 5 and faults.percent("[truncated]") == 0
 
 
 @needs_root

@@ -1,4 +1,4 @@
-// Spends its time in a C++ member function, for about a second.
+// Spends its time in a C++ member function, for two seconds beyond its start-up.
 #include <ctime>
 
 namespace store
@@ -18,6 +18,6 @@ int main()
 {
 	store::Table<long> table;
 
-	while (std::clock() < CLOCKS_PER_SEC)
+	for (auto end = std::clock() + 2 * CLOCKS_PER_SEC; std::clock() < end;)
 		table.insert(1);
 }

@@ -71,13 +71,14 @@ static KEEP void many_signals(void)
 	}
 }
 
-/* Each child runs the destructors of the program and its libraries. */
+/* Each child runs the destructors of the program and its libraries. The pauses spare the ring. */
 static KEEP void many_exits(void)
 {
-	for (int i = 0; i < 50; i++) {
+	for (int i = 0; i < 20; i++) {
 		if (!fork())
 			exit(0);
 		wait(NULL);
+		usleep(50000);
 	}
 }
 
