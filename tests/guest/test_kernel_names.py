@@ -10,7 +10,7 @@ import time
 
 import pytest
 from support import (KSAMPLER, NOBODY, SHAPES, WORKLOADS, Profile, info, needs_module, run,
-                     wait_for_recording)
+                     wait_for_recording, wait_until)
 from test_host import setting
 
 pytestmark = needs_module
@@ -26,6 +26,17 @@ def stop(recorder):
 
 def leaves(profile, pattern):
     return profile.where(lambda frames: re.match(pattern, frames[-1]))
+
+
+def work_until_recorded(work, thread):
+    """Code that goes before the recorder has come to its samples gets no name, and at its start
+    a recorder in a guest can be seconds behind, and lose samples."""
+    def is_recorded():
+        work()
+        seen = info()["samples"] and Profile.read().thread(thread).total
+        return seen > 100
+
+    wait_until(is_recorded)
 
 
 def load(module):
@@ -51,7 +62,7 @@ def test_a_module_in_the_place_of_another_has_its_own_names(spawn):
     address = load("md4")
     recorder = spawn(KSAMPLER, "record", "-F", 199, "-p", os.getpid())
     wait_for_recording()
-    hash_with("md4")
+    work_until_recorded(lambda: hash_with("md4"), "md4")
     run("/sbin/rmmod", "md4")
     # The kernel frees addresses lazily.
     for _ in range(10):
@@ -60,7 +71,7 @@ def test_a_module_in_the_place_of_another_has_its_own_names(spawn):
         run("/sbin/rmmod", "rmd160")
     else:
         pytest.fail("the address was not used again")
-    hash_with("rmd160")
+    work_until_recorded(lambda: hash_with("rmd160"), "rmd160")
     stop(recorder)
     run("/sbin/rmmod", "rmd160")
 
@@ -85,8 +96,9 @@ def test_bpf_programs_are_named_as_they_come_and_go(spawn, backend):
     tell("early")
     recorder = spawn(KSAMPLER, "record", "--backend", backend, "-F", 199, "-p", target.pid)
     wait_for_recording()
-    for line in "", "late a_name_that_only_btf_has_room_for", "":
-        tell(line)
+    work_until_recorded(lambda: tell(""), "early")
+    tell("late a_name_that_only_btf_has_room_for")
+    work_until_recorded(lambda: tell(""), "late")
     stop(recorder)
 
     profile = Profile.read()
