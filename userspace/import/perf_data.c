@@ -281,8 +281,7 @@ static void warn(const struct replay *replay)
 	if (replay->kernel.is_loaded && !replay->kernel.sites.symbols.symbols.count)
 		notes_add(warnings,
 			  "%s: the kernel's functions have no names; read it as root on that "
-			  "kernel, or "
-			  "give a copy of its /proc/kallsyms to --kallsyms",
+			  "kernel, or give a copy of its /proc/kallsyms to --kallsyms",
 			  name);
 }
 

@@ -60,8 +60,7 @@ static uint64_t last_pause(struct remote *remote, const uint64_t addresses[COUNT
 	uint64_t end = (remote_word(remote, addresses[START]) + 1) * MILLISECOND + MAX(full, pause);
 	uint64_t date = clock_read(CLOCK_REALTIME), now = clock_now();
 
-	/* A pause that is under way may have counted all that it frees, and show no change later.
-	 */
+	/* A pause under way may have counted all that it frees, and show no change later. */
 	if (full_begin > full || pause_begin > pause)
 		return now;
 	if (!full && !pause)

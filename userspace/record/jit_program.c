@@ -152,8 +152,8 @@ static struct jit_name ask(struct jit_program *program, struct jit_log *log, uin
 		if (program->is_over)
 			note(program, log, "leaves some samples unnamed",
 			     "addresses are reused, and its end had not been written; a perf map "
-			     "that is "
-			     "written line by line avoids this, as with node --perf-basic-prof");
+			     "that is written line by line avoids this, "
+			     "as with node --perf-basic-prof");
 		return none;
 	}
 	return (struct jit_name){ jit_code_name(&log->code, answer.function),

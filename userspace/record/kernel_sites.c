@@ -80,9 +80,8 @@ static const char *why_hidden(void)
 	if (access("/proc/kallsyms", R_OK))
 		return "/proc/kallsyms cannot be read; record as root, outside any container";
 	if (system_setting("kptr_restrict", 0) >= 2)
-		return "kernel.kptr_restrict is 2, which hides them even from root; run sudo "
-		       "sysctl "
-		       "kernel.kptr_restrict=1, and record as root";
+		return "kernel.kptr_restrict is 2, which hides them even from root; "
+		       "run sudo sysctl kernel.kptr_restrict=1, and record as root";
 	if (geteuid())
 		return "/proc/kallsyms shows their addresses only to root; record with sudo";
 	return "/proc/kallsyms hides their addresses; record outside the container, or give it "

@@ -49,13 +49,19 @@ struct rule {
 	union {
 		struct {
 			int32_t offset;
-			int16_t saved[PRESERVED_COUNT]; /* 0 for one that is still in its register
-							 */
+			/* 0 for one that is still in its register */
+			int16_t saved[PRESERVED_COUNT];
 		};
 		struct expression_rule *expressions;
 		struct runtime *runtime;
 	};
 };
+
+/* For a function that has pushed bp and nothing else, to which the register `base` points. */
+static inline struct rule rule_of_pushed_bp(uint8_t base)
+{
+	return (struct rule){ .kind = RULE_OFFSETS, .base = base, .offset = 16, .saved = { -2 } };
+}
 
 static inline void rule_deinit(struct rule *rule)
 {

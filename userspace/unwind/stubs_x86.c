@@ -174,10 +174,7 @@ bool stubs_rule(const struct stubs *stubs, uint64_t address, struct rule *rule,
 		return rule->offset;
 	}
 	*function_start = destructor->code.start;
-	if (offset >= destructor->code.push && offset < destructor->popped) {
-		rule->base = offset < destructor->framed ? REGISTER_SP : REGISTER_BP;
-		rule->offset = 16;
-		rule->saved[0] = -2;
-	}
+	if (offset >= destructor->code.push && offset < destructor->popped)
+		*rule = rule_of_pushed_bp(offset < destructor->framed ? REGISTER_SP : REGISTER_BP);
 	return true;
 }

@@ -169,9 +169,7 @@ static bool step_by_guess(struct walk *walk)
 /* Any caller's frame lies above sp, so only this function can have set bp to it. */
 static bool step_without_rule(struct walk *walk)
 {
-	static const struct rule framed = {
-		.kind = RULE_OFFSETS, .base = REGISTER_BP, .offset = 16, .saved = { -2 }
-	};
+	const struct rule framed = rule_of_pushed_bp(REGISTER_BP);
 	const struct registers *registers = &walk->registers;
 
 	if (!walk->is_return_address || !registers_know(registers, REGISTER_BP) ||
