@@ -13,6 +13,11 @@ struct sighting {
 	uint64_t from, until;
 };
 
+static inline bool sighting_is_of_leaving(const struct sighting *sighting)
+{
+	return sighting->from == sighting->until;
+}
+
 /* Looks at a thread now. Fills the sighting if it is blocked. buffer is only for the work. */
 enum thread_state sighting_take(struct sighting *sighting, struct pipeline *pipeline,
 				struct blocked_thread *buffer, uint32_t pid, uint32_t tid);

@@ -111,10 +111,15 @@ static void look(struct wait_watch *watch, struct waiter *waiter)
 		waiter->state = WAITER_GONE;
 }
 
-static bool is_blocked_unseen(const struct waiter *waiter)
+/* In a system call on el7, /proc has the stack pointer that perf_event's sample lacks. */
+static bool needs_look(const struct waiter *waiter)
 {
+	const struct sighting *sighting = &waiter->sighting;
+
 	return (waiter->state == WAITER_WAITING || waiter->state == WAITER_UNSURE) &&
-	       waiter->open.wait.kind != WAIT_CPU && !waiter_is_sighted(waiter, UINT64_MAX);
+	       waiter->open.wait.kind != WAIT_CPU &&
+	       (!waiter_is_sighted(waiter, UINT64_MAX) ||
+		(sighting_is_of_leaving(sighting) && sighting->sample.cut == CUT_NO_REGISTERS));
 }
 
 /* With perf_event, a wait's stack must be seen before it ends. */
@@ -126,7 +131,7 @@ static void visit_followed(struct wait_watch *watch, struct waiter *waiter, uint
 				     0 :
 				     LEAST_AGE;
 
-	if (is_blocked_unseen(waiter) && !waiter->open.wait.woken &&
+	if (needs_look(waiter) && !waiter->open.wait.woken &&
 	    waiter->open.wait.left + least_age <= handled_until &&
 	    (is_last || handled_until >= waiter->next_look)) {
 		look(watch, waiter);
@@ -169,7 +174,7 @@ static void visit_asked(struct wait_watch *watch, struct waiter *waiter, uint64_
 	waiter->next_look = handled_until + ENTRY_INTERVAL;
 	if (!ask(watch, waiter, before))
 		return;
-	if (is_blocked_unseen(waiter))
+	if (needs_look(waiter))
 		look(watch, waiter);
 	/* One that can run soon will, and the module will then have its stack. */
 	if (ask(watch, waiter, before) && waiter_is_sighted(waiter, UINT64_MAX)) {

@@ -49,18 +49,13 @@ static struct waiter *waiter_of(struct waiters *waiters, const struct event *eve
 	return id ? waiters_get(waiters, id) : renew(waiters, event->pid, event->tid);
 }
 
-static bool was_seen_leaving(const struct sighting *sighting)
-{
-	return sighting->from == sighting->until;
-}
-
 bool waiter_is_sighted(const struct waiter *waiter, uint64_t until)
 {
 	const struct sighting *sighting = &waiter->sighting;
 
 	if (!sighting->sample.thread)
 		return false;
-	if (was_seen_leaving(sighting))
+	if (sighting_is_of_leaving(sighting))
 		return waiter->state == WAITER_WAITING && sighting->from >= waiter->changed_at &&
 		       sighting->from <= waiter->open.wait.left;
 	return sighting->from >= waiter->open.wait.left && sighting->until <= until;
@@ -97,7 +92,7 @@ static void enter_whole(struct waiters *waiters, struct waiter *waiter, uint64_t
 	pool = wait_books_pool(&waiters->books, waiter->serial, &waiter->open);
 	if (waiter_is_sighted(waiter, until) && sighting->sample.cut != CUT_NOT_SEEN) {
 		wait_pool_enter(&waiters->books, pool, &sighting->sample, &waiter->open,
-				!was_seen_leaving(sighting));
+				!sighting_is_of_leaving(sighting));
 		return;
 	}
 	if (!pool->sample.thread)
