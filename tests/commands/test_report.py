@@ -229,3 +229,12 @@ def test_a_recording_differs_in_nothing_from_its_own_folded_text(folder):
     assert rows and not {row["verdict"] for row in rows} & {"new", "gone"}
     assert "does not say what it counts" in ksampler("report", "-i", "own.folded", "-i",
                                                      "ksampler.data").stderr
+
+
+def test_what_to_improve_is_ranked_and_measured_by_weight():
+    known_profile.write("ksampler.data", [Sample(0, WEB, 0, "poll@often", 5, cut=1)] * 3 + [
+        Sample(1, WEB, 0, "read@heavy", 60, cut=1), Sample(2, WEB, 0, "main@web", 25)])
+    account = ksampler("info").stdout
+    assert "truncated  4 (75.0%)" in account
+    assert re.findall(r"(\S+) truncated in (\S+):", account) == [("60.0%", "heavy"),
+                                                                 ("15.0%", "often")]

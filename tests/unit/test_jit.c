@@ -260,7 +260,7 @@ static uint64_t unnamed_after(struct profile *profile, struct blame *blame, cons
 	profile_forget_ids(profile);
 	blame_list(blame, &culprits);
 	array_for_each(culprit, &culprits)
-		total += culprit->samples;
+		total += culprit->toll.samples;
 	array_deinit(&culprits);
 	return total;
 }

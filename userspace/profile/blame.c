@@ -6,7 +6,7 @@
 
 struct ticket_count {
 	uint64_t ticket;
-	uint64_t samples;
+	struct toll toll;
 	uint32_t culprit;
 	bool is_named;
 	bool is_recent;
@@ -14,7 +14,7 @@ struct ticket_count {
 
 struct frame_count {
 	uint32_t frame;
-	uint64_t samples;
+	struct toll toll;
 };
 
 void blame_init(struct blame *blame, const struct profile *profile)
@@ -35,8 +35,20 @@ void blame_deinit(struct blame *blame)
 	table_deinit(&blame->tickets);
 }
 
+static void add(struct toll *to, struct toll more)
+{
+	to->samples += more.samples;
+	to->weight += more.weight;
+}
+
+static void take_off(struct toll *from, struct toll less)
+{
+	from->samples -= less.samples;
+	from->weight -= less.weight;
+}
+
 /* Returns the culprit's id. */
-static uint32_t charge(struct blame *blame, uint32_t frame, enum cut cut, uint64_t samples)
+static uint32_t charge(struct blame *blame, uint32_t frame, enum cut cut, struct toll toll)
 {
 	const struct object *object =
 		profile_object(blame->profile, profile_frame(blame->profile, frame)->object);
@@ -50,18 +62,21 @@ static uint32_t charge(struct blame *blame, uint32_t frame, enum cut cut, uint64
 		path = "[others]";
 	key.path = string_table_intern(&blame->paths, *path ? path : "[unknown]");
 	id = table_intern(&blame->culprits, &key);
-	((struct culprit *)table_row(&blame->culprits, id))->samples += samples;
+	add(&((struct culprit *)table_row(&blame->culprits, id))->toll, toll);
 	return id;
 }
 
 void blame_add(struct blame *blame, const struct sample *sample)
 {
 	const struct stack *stack = profile_stack(blame->profile, sample->stack);
+	struct toll toll = { 1, sample->weight };
 
-	if (stack->frame && !profile_frame(blame->profile, stack->frame)->name)
-		((struct frame_count *)table_row(&blame->unnamed,
-						 table_intern(&blame->unnamed, &stack->frame)))
-			->samples++;
+	if (stack->frame && !profile_frame(blame->profile, stack->frame)->name) {
+		struct frame_count *count =
+			table_row(&blame->unnamed, table_intern(&blame->unnamed, &stack->frame));
+
+		add(&count->toll, toll);
+	}
 	/* These are no object's fault. */
 	if (sample->cut == CUT_NONE || sample->cut == CUT_KERNEL || sample->cut == CUT_DAMAGED ||
 	    sample->cut == CUT_NOT_SEEN)
@@ -71,9 +86,9 @@ void blame_add(struct blame *blame, const struct sample *sample)
 	/* With no user frame at all, the outermost is the kernel's. */
 	if (profile_object(blame->profile, profile_frame(blame->profile, stack->frame)->object)
 		    ->kind == OBJECT_KERNEL)
-		charge(blame, 0, sample->cut, 1);
+		charge(blame, 0, sample->cut, toll);
 	else
-		charge(blame, stack->frame, sample->cut, 1);
+		charge(blame, stack->frame, sample->cut, toll);
 }
 
 static struct ticket_count *use_ticket(struct blame *blame, uint64_t ticket)
@@ -90,11 +105,11 @@ static void settle_frame(struct blame *blame, const struct frame_count *count)
 	const struct frame *frame = profile_frame(blame->profile, count->frame);
 	struct ticket_count *ticket = frame->ticket ? use_ticket(blame, frame->ticket) : NULL;
 	uint32_t culprit = charge(blame, count->frame, CUT_NONE,
-				  ticket && ticket->is_named ? 0 : count->samples);
+				  ticket && ticket->is_named ? (struct toll){ 0 } : count->toll);
 
 	if (ticket) {
 		ticket->culprit = culprit;
-		ticket->samples += count->samples;
+		add(&ticket->toll, count->toll);
 	}
 }
 
@@ -105,9 +120,9 @@ static void settle_late_name(struct blame *blame, const struct late_name *late)
 	struct culprit *culprit = table_row(&blame->culprits, ticket->culprit);
 
 	if (late->name && !ticket->is_named)
-		culprit->samples -= ticket->samples;
+		take_off(&culprit->toll, ticket->toll);
 	else if (!late->name && ticket->is_named)
-		culprit->samples += ticket->samples;
+		add(&culprit->toll, ticket->toll);
 	ticket->is_named = late->name;
 }
 
@@ -139,8 +154,8 @@ static int compare_culprits(const void *left, const void *right)
 {
 	const struct culprit *one = left, *other = right;
 
-	return one->samples != other->samples ?
-		       COMPARE(other->samples, one->samples) :
+	return one->toll.weight != other->toll.weight ?
+		       COMPARE(other->toll.weight, one->toll.weight) :
 		       memcmp(one, other, offsetof(struct culprit, cut) + sizeof(uint32_t));
 }
 
@@ -149,7 +164,7 @@ void blame_list(const struct blame *blame, culprit_array *culprits)
 	for (uint32_t id = 1; id < blame->culprits.count; id++) {
 		const struct culprit *culprit = table_row(&blame->culprits, id);
 
-		if (culprit->samples)
+		if (culprit->toll.samples)
 			array_push(culprits, *culprit);
 	}
 	array_sort(culprits, compare_culprits);

@@ -8,12 +8,17 @@
 /* Objects beyond this many are not told apart. */
 #define BLAME_MAX_CULPRITS 10000
 
+struct toll {
+	uint64_t samples;
+	double weight;
+};
+
 struct culprit {
 	uint32_t path; /* in the blame's own strings */
 	uint32_t kind; /* of the object */
 	uint32_t has_build_id;
 	uint32_t cut; /* CUT_NONE for samples whose innermost frame has no name */
-	uint64_t samples;
+	struct toll toll;
 };
 
 struct blame {
@@ -34,7 +39,7 @@ void blame_settle(struct blame *blame);
 
 typedef ARRAY(struct culprit) culprit_array;
 
-/* Appends them, the costliest first. */
+/* Appends them, the heaviest first. */
 void blame_list(const struct blame *blame, culprit_array *culprits);
 
 #endif

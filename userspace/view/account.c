@@ -190,7 +190,7 @@ void account_write_counts(FILE *out, const char *indent, const struct facts *fac
 			percent((double)numbers[FACT_RECORDER_CPU_TIME],
 				(double)numbers[FACT_DURATION]));
 	fprintf(out, ", %s of memory\n", text_bytes(numbers[FACT_RECORDER_MEMORY]).text);
-	culprits_write_text(out, indent, &summary->blame, summary->samples, recording);
+	culprits_write_text(out, indent, &summary->blame, summary->weight, recording);
 }
 
 static struct short_text start_time(const struct facts *facts)

@@ -76,7 +76,7 @@ static const char *cause_of(const struct culprit *culprit)
 					  cut_descriptions[culprit->cut].cause;
 }
 
-void culprits_write_text(FILE *out, const char *indent, const struct blame *blame, uint64_t samples,
+void culprits_write_text(FILE *out, const char *indent, const struct blame *blame, double weight,
 			 const char *recording)
 {
 	culprit_array culprits = { 0 };
@@ -87,11 +87,11 @@ void culprits_write_text(FILE *out, const char *indent, const struct blame *blam
 		const char *path = string_table_text(&blame->paths, culprit->path);
 		AUTO_FREE char *remedy = remedy_for(blame, culprit, path, recording);
 
-		if (culprit->samples * 1000 < samples * LEAST_PER_MILLE)
+		if (culprit->toll.weight * 1000 <= weight * LEAST_PER_MILLE)
 			break;
 		fprintf(out, "%s%-11s%.1f%% %s in ", indent,
 			culprit == culprits.items ? "to improve" : "",
-			100.0 * (double)culprit->samples / (double)samples,
+			100.0 * culprit->toll.weight / weight,
 			culprit->cut == CUT_NONE ? "unnamed" : "truncated");
 		text_write(out, path);
 		fprintf(out, ": %s\n%s%13s", cause_of(culprit), indent, "");
@@ -115,7 +115,7 @@ void culprits_write_json(FILE *out, const struct blame *blame, const char *recor
 		fprintf(out, "%s\n    {\"object\": ", culprit == culprits.items ? "" : ",");
 		text_write_json(out, path);
 		fprintf(out, ", \"samples\": %" PRIu64 ", \"cause\": \"%s\", \"remedy\": ",
-			culprit->samples,
+			culprit->toll.samples,
 			culprit->cut == CUT_NONE ? "unnamed" : cut_descriptions[culprit->cut].key);
 		text_write_json(out, remedy);
 		fputc('}', out);

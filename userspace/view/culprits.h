@@ -5,8 +5,8 @@
 
 #include "profile/blame.h"
 
-/* At most a few, and only those that matter among this many samples. */
-void culprits_write_text(FILE *out, const char *indent, const struct blame *blame, uint64_t samples,
+/* At most a few, and only those that matter in a profile of this weight. */
+void culprits_write_text(FILE *out, const char *indent, const struct blame *blame, double weight,
 			 const char *recording);
 
 /* A JSON array. */
