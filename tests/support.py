@@ -17,6 +17,8 @@ GUEST_MODULE = os.environ.get("KSAMPLER_GUEST_MODULE")
 BACKEND = os.environ.get("KSAMPLER_BACKEND", "module" if GUEST_MODULE else "perf")
 # Under emulation a sample costs many times what it would, and the budget would lower every rate.
 RECORD = (KSAMPLER, "record", "--backend", BACKEND, *("--max-overhead", 100) * bool(GUEST_MODULE))
+# The command is built for CentOS 7's libraries, and runs on them.
+OLD_USERLAND = bool(os.environ.get("KSAMPLER_OLD_USERLAND"))
 NOBODY = 65534
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")

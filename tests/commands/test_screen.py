@@ -15,8 +15,9 @@ class Terminal:
 
     def __init__(self, *command, size=(100, 24), shell="{}"):
         line = shell.format(shlex.join(map(str, (KSAMPLER, *command))))
+        # ncurses 5.9 doesn't know tmux's own type.
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1],
-                  f"{line}; echo ended with $?; exec cat")
+                  f"TERM=screen-256color; {line}; echo ended with $?; exec cat")
         # Until the screen is up, tmux would send the arrow keys in another form.
         self.shows(r"q quit|\? help|ended with")
 

@@ -12,7 +12,7 @@ from binaries import (assert_named, assert_unnamed, build_id, by_build_id, inlin
                       split_off)
 from recording_file import (FRAMES, GENERATION, LATE_NAMES, NOTES, NUMBERS, OBJECTS, SAMPLES,
                             STACKS, STRINGS, TEXTS, THREADS, Recording)
-from support import KSAMPLER, ROOT, Profile, info, ksampler, needs_root, record, run
+from support import KSAMPLER, OLD_USERLAND, ROOT, Profile, info, ksampler, needs_root, record, run
 from variants import SOURCES
 
 INLINED = ("main", "hidden", "stride", "step")
@@ -167,6 +167,8 @@ def test_a_dwz_file(link, path):
 @pytest.fixture
 def server(folder, monkeypatch):
     """A debuginfod server on loopback, for the files in served/. Gives the paths asked for."""
+    if OLD_USERLAND:
+        pytest.skip("elfutils 0.176 has no debuginfod client")
     asked = []
 
     class Handler(http.server.SimpleHTTPRequestHandler):

@@ -3,12 +3,13 @@
  * A PMU for hosts that have none, put in at the system call with LD_PRELOAD. It serves perf as well
  * as ksampler. A scripted event is opened as a dummy one, and reads as its script says.
  *
- *   FAKE_PMU        a line for each event that exists, in decimal: TYPE CONFIG VALUE ENABLED
- * RUNNING OWN STEP. Each read adds the three again. OWN is the value on the caller itself. Each
- * open on another adds STEP to the value. Software events and tracepoints that have no line are
- * real. FAKE_PMU_SYSFS  a folder that stands for /sys, as far as PMUs go FAKE_PMU_WIDTH  how many
- * scripted events fit in a group FAKE_PMU_LOG    a file that gets a line of JSON for each event
- * that is asked for on another
+ *   FAKE_PMU        a line for each event that exists, in decimal:
+ *                   TYPE CONFIG VALUE ENABLED RUNNING OWN STEP. Each read adds the three again.
+ *                   OWN is the value on the caller itself. Each open on another adds STEP to
+ *                   the value. Software events and tracepoints that have no line are real.
+ *   FAKE_PMU_SYSFS  a folder that stands for /sys, as far as PMUs go
+ *   FAKE_PMU_WIDTH  how many scripted events fit in a group
+ *   FAKE_PMU_LOG    a file that gets a line of JSON for each event that is asked for on another
  */
 #include <dirent.h>
 #include <dlfcn.h>
@@ -82,6 +83,8 @@ static long open_event(struct perf_event_attr *attr, int tid, int cpu, int group
 		errno = line < 0 ? ENOENT : EINVAL;
 		return -1;
 	}
+	/* The caller may have been built with later headers. */
+	dummy.size = sizeof(dummy);
 	dummy.type = PERF_TYPE_SOFTWARE;
 	dummy.config = PERF_COUNT_SW_DUMMY;
 	dummy.precise_ip = 0;

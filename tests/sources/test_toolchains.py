@@ -1,6 +1,8 @@
 """What other compilers and linkers produce, on whichever source is here."""
+import re
+
 import pytest
-from support import Profile, assert_whole, info, record
+from support import OLD_USERLAND, Profile, assert_whole, info, ksampler, record
 from variants import build
 
 SPLIT = ("main", "descend", "descend", "rounds")
@@ -52,4 +54,8 @@ def test_go(flags):
 
 def test_rust():
     record(build("nest", "variants/nest.rs", "rustc", "-O"))
-    assert_whole(Profile.read(), "nest::main", "nest::outer", "nest::inner")
+    names = ["nest::main", "nest::outer", "nest::inner"]
+    if OLD_USERLAND:
+        folded = ksampler("collapse").stdout
+        names = [re.search(name + "::h[0-9a-f]{16}", folded)[0] for name in names]
+    assert_whole(Profile.read(), *names)

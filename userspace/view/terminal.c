@@ -58,7 +58,8 @@ struct error *terminal_open(struct terminal *terminal)
 	terminal->screen = newterm(NULL, stdout, terminal->keyboard);
 	if (!terminal->screen || !tigetstr("cup")) {
 		terminal_close(terminal);
-		return error_create("cannot draw on a terminal of the type '%s'", name ? name : "");
+		return error_create("cannot draw on a terminal of the type '%s' (try TERM=xterm)",
+				    name ? name : "");
 	}
 	cbreak();
 	noecho();
