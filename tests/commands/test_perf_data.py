@@ -51,6 +51,24 @@ def test_self_and_children_agree_with_perf(options, program):
     assert facts["truncated"] < 0.03 * facts["samples"]
 
 
+@pytest.mark.parametrize("entry, user_side", [
+    ("system_call_fastpath", ["[truncated]", "read"]),
+    ("system_call_after_swapgs", ["[truncated]"]),
+    ("page_fault", ["in_kernel", "read"]),
+])
+def test_registers_that_el7_had_not_saved_are_not_believed(folder, entry, user_side):
+    perf_record(*DWARF, SHAPES, "kernel", 0.5)
+    release = os.uname().release.encode()
+    recorded = (folder / "perf.data").read_bytes()
+    (folder / "perf.data").write_bytes(recorded.replace(release, b"3.10".ljust(len(release), b"0")))
+    (folder / "names").write_text(re.sub(r"\bentry_SYSCALL_64_after_hwframe$", entry,
+                                         run("cat", "/proc/kallsyms").stdout, flags=re.M))
+    folded = ksampler("collapse", "--kallsyms", "names", "perf.data").stdout
+    before, count = max(re.findall(rf"^shapes;(.*);{entry};.* (\d+)$", folded, re.M),
+                        key=lambda found: int(found[1]))
+    assert before.split(";")[-2:] == user_side and int(count) > 20
+
+
 def test_the_kernel_is_named_under_its_user_side():
     perf_record("-a", *DWARF, SHAPES, "kernel", 0.5)
     profile = Profile.read("perf.data").thread("shapes")

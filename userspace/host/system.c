@@ -41,11 +41,16 @@ long system_setting(const char *name, long fallback)
 	return line ? strtol(line, NULL, 10) : fallback;
 }
 
+bool system_release_saves_partial_registers(const char *release)
+{
+	return text_starts_with(release, "3.");
+}
+
 bool system_saves_partial_registers(void)
 {
 	struct utsname name;
 
-	return !uname(&name) && text_starts_with(name.release, "3.");
+	return !uname(&name) && system_release_saves_partial_registers(name.release);
 }
 
 bool system_in_first_pid_namespace(void)

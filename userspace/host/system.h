@@ -12,6 +12,7 @@ char *system_read_line(const char *path_format, ...) PRINTF_LIKE(1, 2);
 long system_setting(const char *name, long fallback);
 
 /* el7's kind of kernel, which saves only some of a task's registers on entry. */
+bool system_release_saves_partial_registers(const char *release);
 bool system_saves_partial_registers(void);
 
 /* Whether every task has an id that we can see. */

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "host/system.h"
 #include "import/past_kernel.h"
 #include "import/past_stacks.h"
+#include "record/partial_registers.h"
 
 #define MAGIC "PERFILE2"
 
@@ -122,17 +124,31 @@ static unsigned int name_kernel_side(struct replay *replay, const struct perf_sa
 				&replay->kernel_frames);
 }
 
-static void name_user_side(struct replay *replay, const struct perf_sample *from,
+static uint32_t true_registers(const struct replay *replay, const struct perf_sample *from,
+			       unsigned int roles)
+{
+	if (!system_release_saves_partial_registers(
+		    facts_text(replay->file.header.facts, FACT_KERNEL)))
+		return ALL_REGISTERS;
+	return from->kernel_count ? partial_registers_in_kernel(&replay->kernel.sites, roles) :
+				    PARTIAL_REGISTERS;
+}
+
+static void name_user_side(struct replay *replay, struct perf_sample *from,
 			   const struct process *process, unsigned int roles)
 {
 	struct unwinding *user = &replay->stacks.result;
+	uint32_t trusted = true_registers(replay, from, roles);
 
 	user->frames.count = 0;
 	user->cut = CUT_NONE;
 	user->guessed = false;
 	if (roles & ROLE_NO_USER_SIDE)
 		return;
-	if (from->has_registers && from->user.registers.values[REGISTER_IP])
+	from->user.registers.known &= trusted;
+	if (!trusted)
+		user->cut = CUT_NO_REGISTERS;
+	else if (from->has_registers && from->user.registers.values[REGISTER_IP])
 		past_stacks_unwind(&replay->stacks, process, &from->user);
 	else if (from->user_count && from->user_chain[0])
 		past_stacks_follow(&replay->stacks, process, from->user_chain, from->user_count);

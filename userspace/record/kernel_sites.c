@@ -46,6 +46,8 @@ static const struct {
 	{ "ret_from_sys_call", ROLE_STALE_SP },
 	{ "sysret_*", ROLE_STALE_SP },
 	{ "auditsys", ROLE_STALE_SP },
+	{ "system_call_after_swapgs", ROLE_ENTERING },
+	{ "retint_careful", ROLE_STALE_BP },
 	{ "asm_exc_*", ROLE_INTERRUPT },
 	{ "asm_sysvec_*", ROLE_INTERRUPT },
 	{ "asm_common_interrupt", ROLE_INTERRUPT },

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "host/system.h"
+#include "record/partial_registers.h"
 
 /* For up to four CPUs. Larger hosts run more kinds of code, and get up to eight times these. */
 #define MAX_STACKS	 190000
@@ -132,11 +133,15 @@ static void unwind_user_side(struct pipeline *pipeline, const struct event *even
 		/* Workers that the kernel starts within a process have registers of zeroes. */
 		if (roles & ROLE_NO_USER_SIDE || !ip)
 			return;
-		if (pipeline->has_partial_registers &&
-		    (roles & ROLE_STALE_SP || !pipeline->kernel.symbols.symbols.count)) {
+		if (pipeline->has_partial_registers) {
 			distrusted = *state;
-			distrusted.registers.known = REGISTER_BIT(REGISTER_IP);
+			distrusted.registers.known &=
+				partial_registers_in_kernel(&pipeline->kernel, roles);
 			state = &distrusted;
+		}
+		if (!state->registers.known) {
+			pipeline->unwinding.cut = CUT_NO_REGISTERS;
+			return;
 		}
 	}
 	if (!process) {

@@ -123,7 +123,7 @@ static void decode_user_side(struct cursor *cursor, const struct perf_layout *la
 	for (size_t i = 0; i < REGISTER_COUNT; i++)
 		registers_set(&user->registers, register_numbers[i].dwarf, cursor_u64(cursor));
 	if (layout->has_partial_registers)
-		user->registers.known &= ~PRESERVED_REGISTERS | REGISTER_BIT(REGISTER_BP);
+		user->registers.known &= PARTIAL_REGISTERS;
 
 	reserved = cursor_u64(cursor);
 	if (!reserved)

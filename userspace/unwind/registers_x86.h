@@ -39,6 +39,9 @@ enum {
 	(REGISTER_BIT(REGISTER_BP) | REGISTER_BIT(REGISTER_BX) | REGISTER_BIT(REGISTER_R12) | \
 	 REGISTER_BIT(REGISTER_R13) | REGISTER_BIT(REGISTER_R14) | REGISTER_BIT(REGISTER_R15))
 
+/* The most that el7's kind of kernel saves on entry. */
+#define PARTIAL_REGISTERS ((ALL_REGISTERS & ~PRESERVED_REGISTERS) | REGISTER_BIT(REGISTER_BP))
+
 struct registers {
 	uint64_t values[REGISTER_COUNT];
 	uint32_t known; /* a bit for each */
