@@ -121,6 +121,13 @@ def test_a_ratio_needs_both_counts_at_the_same_levels():
     assert found["instructions"].metric is None and "no turn on the PMU" in table("true", **starved)
 
 
+def test_a_count_without_times_stands_only_if_it_took_no_turns():
+    timeless = reads(G, running=0, enabled=0)
+    found = counts("-e", "task-clock,cycles", "true",
+                   **pmu({TASK_CLOCK: timeless, CYCLES: timeless}))
+    assert (found["task-clock"].value, found["cycles"].value) == (1000, NOT_COUNTED)
+
+
 def test_each_interval_is_scaled_by_itself():
     found = rows("-C", 0, "-I", 1, "--interval-count", 3, "-e", "cycles", **pmu(BUSY))
     assert [(row.value, row.run_time, row.percent) for row in found] == [(3e9, G // 2, 50)] * 3

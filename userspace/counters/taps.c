@@ -273,7 +273,8 @@ struct count taps_count(const struct taps *taps, const counter_array *counters, 
 
 	if (counters->items[counter].failure)
 		return (struct count){ COUNT_NOT_SUPPORTED, .share = 1 };
-	if (!sum->running)
+	/* el7 counts for a cgroup's children, but keeps no times for them. */
+	if (!sum->running && (!sum->value || takes_turns(counters, counter)))
 		return (struct count){ COUNT_NOT_COUNTED, .share = !sum->enabled };
 	if (sum->running < sum->enabled && takes_turns(counters, counter))
 		count.share = (double)sum->running / (double)sum->enabled;
