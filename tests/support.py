@@ -20,9 +20,16 @@ RECORD = (KSAMPLER, "record", "--backend", BACKEND, *("--max-overhead", 100) * b
 # The command is built for CentOS 7's libraries, and runs on them.
 OLD_USERLAND = bool(os.environ.get("KSAMPLER_OLD_USERLAND"))
 NOBODY = 65534
+IS_EL7 = os.uname().release.startswith("3.")
+LACKS_CALL_STACKS = IS_EL7 and BACKEND == "perf"
+# The percentage of stacks that are whole. el7 has no user registers as it enters and leaves, and
+# that is where an emulator delivers the interrupts that were held back.
+WHOLE = 90 if IS_EL7 else 99
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 needs_module = pytest.mark.skipif(BACKEND != "module", reason="needs the module: runs in tools/vm")
+needs_call_stacks = pytest.mark.skipif(
+    LACKS_CALL_STACKS, reason="el7's perf_event has no stack pointer in a system call")
 
 
 def run(*command, status=0, **options):
@@ -93,11 +100,11 @@ def assert_whole(profile, *names):
     """A few samples fall in start-up and exit; many more in a guest, where those are slow."""
     within = profile.through(names[-1])
     assert within.total > 0.5 * profile.total > 50
-    assert within.percent(*names) > 99
+    assert within.percent(*names) > WHOLE
     # The kernel's own unwinder stops in a retpoline, and one sample of a busy guest's weighs much.
     cut = within.through("[truncated]")
     assert cut.total < 0.05 * within.total, cut.stacks
-    assert cut.total - cut.through("_start").total < 0.01 * within.total, cut.stacks
+    assert cut.total - cut.through("_start").total < (1 - WHOLE / 100) * within.total, cut.stacks
 
 
 def wait_until(condition, seconds=120):

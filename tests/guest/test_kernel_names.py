@@ -9,13 +9,12 @@ import tempfile
 import time
 
 import pytest
-from support import (KSAMPLER, NOBODY, SHAPES, WORKLOADS, Profile, info, needs_module, run,
+from support import (IS_EL7, KSAMPLER, NOBODY, SHAPES, WORKLOADS, Profile, info, needs_module, run,
                      wait_for_recording, wait_until)
 from test_host import setting
 
 pytestmark = needs_module
 KERNEL = pathlib.Path(os.environ.get("KSAMPLER_GUEST_KERNEL", "/"))
-IS_EL7 = os.uname().release.startswith("3.")
 KALLSYMS = pathlib.Path("/proc/kallsyms")
 
 

@@ -2,8 +2,8 @@
 import shutil
 
 import pytest
-from support import (SHAPES, SPLIT, WORKLOADS, Profile, assert_whole, info, needs_module,
-                     needs_root, record, run)
+from support import (SHAPES, SPLIT, WORKLOADS, Profile, assert_whole, info, needs_call_stacks,
+                     needs_module, needs_root, record, run)
 
 
 def test_through_a_signal_handler():
@@ -45,6 +45,7 @@ def test_through_a_realigned_frame():
 
 
 @needs_root
+@needs_call_stacks
 def test_kernel_frames_stand_on_the_user_stack():
     record(SHAPES, "kernel", 1)
     assert_whole(Profile.read("--kernel"), "main", "in_kernel", "read")

@@ -4,7 +4,7 @@ import signal
 import time
 
 import pytest
-from support import (BACKEND, RECORD, SHAPES, SPLIT, Profile, info, needs_root, record,
+from support import (BACKEND, RECORD, SHAPES, SPLIT, WHOLE, Profile, info, needs_root, record,
                      wait_for_recording)
 
 
@@ -40,7 +40,7 @@ def test_several_processes_with_their_running_threads(spawn):
     record("-p", f"{threaded.pid},{other.pid}", "-d", 1.5)
     profile = Profile.read()
     assert profile.threads == {"first", "second", "split"}
-    assert profile.thread("first").percent("worker", "spin") > 99
+    assert profile.thread("first").percent("worker", "spin") > WHOLE
     assert threaded.poll() is None
 
 

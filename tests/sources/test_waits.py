@@ -4,8 +4,9 @@ import signal
 
 import pytest
 from pytest import approx
-from support import (BACKEND, GUEST_MODULE, RECORD, SHAPES, WAITS, WORKLOADS, Profile, info,
-                     ksampler, needs_root, record, run, truth_of, wait_until)
+from support import (BACKEND, GUEST_MODULE, IS_EL7, LACKS_CALL_STACKS, RECORD, SHAPES, WAITS,
+                     WORKLOADS, Profile, info, ksampler, needs_call_stacks, needs_root, record, run,
+                     truth_of, wait_until)
 from variants import build
 
 pytestmark = needs_root
@@ -32,12 +33,13 @@ def test_long_and_short_sleeps_have_their_shares_and_total(options):
     unseen = profile.percent("[truncated]")
     assert profile.percent("main", "long_sleep") == approx(long, abs=2)
     assert profile.percent("main", "short_sleeps") + unseen == approx(short, abs=2)
-    assert unseen < (1 if BACKEND == "module" else short / 2)
+    assert LACKS_CALL_STACKS or unseen < (1 if BACKEND == "module" else short / 2)
     assert profile.total == approx(total, rel=0.05)
     assert profile.through("long_sleep").percent(SLEEPING) > 95
     assert [info()[key] for key in ("event", "unit", "lost")] == ["off-cpu", "microseconds", 0]
 
 
+@needs_call_stacks
 def test_threads_that_contend_for_a_mutex():
     truth = truth_of(record("--wall", WAITS, "mutex", 3))
     for name in ("one", "two"):
@@ -69,6 +71,8 @@ def test_an_uninterruptible_wait_is_disk_wait(mode, function, margin):
     folder = "/exchange" if GUEST_MODULE else WORKLOADS
     if mode == "fsync" and run("stat", "-fc%T", folder).stdout == "tmpfs\n":
         pytest.skip("the build folder is in memory, where fsync doesn't wait")
+    if mode == "fsync" and GUEST_MODULE and IS_EL7:
+        pytest.skip("el7's 9p waits in an ordinary sleep")
     truth = truth_of(record("--off-cpu", "-o", os.path.abspath("ksampler.data"), WAITS, mode, 2,
                             cwd=folder))
     waiting = Profile.read().through("main", function).where(lambda frames: "usleep" not in frames)
@@ -116,11 +120,13 @@ def test_switches_add_up_at_any_rate(options):
     turns = truth_of(record(*options, WAITS, "pingpong", 3))["turns"]
     facts = info()
     # A guest's sample weighs up to a few hundred switches, chosen by chance.
-    assert Profile.read().through("main", "bounce").total == approx(2 * turns, rel=0.2)
+    bouncing = Profile.read() if LACKS_CALL_STACKS else Profile.read().through("main", "bounce")
+    assert bouncing.total == approx(2 * turns, rel=0.2)
     assert facts["samples"] < 3 * 2 * os.cpu_count() * facts["frequency"] + 2000
     assert (facts["backend"], facts["unit"], facts["lost"]) == (BACKEND, "events", 0)
 
 
+@needs_call_stacks
 def test_few_switches_are_all_there():
     record("-e", "sched:sched_switch", WORKLOADS / "chores", "naps", 60)
     assert Profile.read().through("usleep").total == approx(60, abs=15)
