@@ -96,6 +96,12 @@ class Profile:
         return {frames[0] for frames, _ in self.stacks}
 
 
+def faking(**settings):
+    """An environment in which tests/preload/fake_host.c stands between us and the kernel."""
+    return {**os.environ, "LD_PRELOAD": str(WORKLOADS / "fake_host.so"),
+            "ASAN_OPTIONS": "verify_asan_link_order=0", **settings}
+
+
 def assert_whole(profile, *names):
     """A few samples fall in start-up and exit; many more in a guest, where those are slow."""
     within = profile.through(names[-1])

@@ -8,8 +8,8 @@ import tempfile
 import pytest
 from bytecode import impossible_calls
 from jvms import CLASSES, JAVA, JavaRecording
-from support import (GUEST_MODULE, NOBODY, RECORD, ROOT, WORKLOADS, Profile, ksampler, needs_root,
-                     record, run)
+from support import (GUEST_MODULE, NOBODY, RECORD, ROOT, WORKLOADS, Profile, faking, ksampler,
+                     needs_root, record, run)
 
 SECONDS = 8 if GUEST_MODULE else 0.7
 SPINNING = ("Shapes.main", "Shapes.lambda", "Shapes$$Lambda.run")
@@ -92,11 +92,6 @@ def test_an_unknown_jvm_falls_back_to_its_perf_map(folder):
     note, = fallback_notes(JavaRecording())
     assert f"process {pid} runs an unknown JVM" in note
     assert Profile.read().through("planted").total > 5
-
-
-def faking(**settings):
-    return {**os.environ, "LD_PRELOAD": str(WORKLOADS / "fake_host.so"),
-            "ASAN_OPTIONS": "verify_asan_link_order=0", **settings}
 
 
 # Calls go both ways, and enough of them from compiled code into the interpreter to be counted.

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * What a JVM may look like from another host, put in with LD_PRELOAD.
+ * What another host, and a JVM on it, may look like, put in with LD_PRELOAD.
  *
- *   FAKE_RELEASE   the kernel's release, which decides the registers that a sample is said to have
+ *   FAKE_RELEASE   the kernel's release, which decides how a sample's registers and state are read
  *   FAKE_GARBAGE   "AFTER ONE_IN": after so many reads of another process, one word in so many of
  *                  what is read is spoilt
  */

@@ -5,8 +5,8 @@ import signal
 import pytest
 from pytest import approx
 from support import (BACKEND, GUEST_MODULE, IS_EL7, LACKS_CALL_STACKS, RECORD, SHAPES, WAITS,
-                     WORKLOADS, Profile, info, ksampler, needs_call_stacks, needs_root, record, run,
-                     truth_of, wait_until)
+                     WORKLOADS, Profile, faking, info, ksampler, needs_call_stacks, needs_root,
+                     record, run, truth_of, wait_until)
 from variants import build
 
 pytestmark = needs_root
@@ -78,6 +78,14 @@ def test_an_uninterruptible_wait_is_disk_wait(mode, function, margin):
     waiting = Profile.read().through("main", function).where(lambda frames: "usleep" not in frames)
     assert waiting.total == approx(truth[function], rel=margin)
     assert waiting.through(DISK).total > 10 * waiting.through(SLEEPING).total
+
+
+@pytest.mark.skipif(GUEST_MODULE is not None, reason="the host's kernel stands in for el8's")
+def test_the_state_that_is_d_elsewhere_is_a_sleep_on_el8():
+    record("--off-cpu", WAITS, "vfork", 1, env=faking(FAKE_RELEASE="4.18.0-553.el8_10"))
+    waiting = Profile.read().through("main", "await_child").where(
+        lambda frames: "__schedule" in frames and "usleep" not in frames)
+    assert waiting.through(SLEEPING).total > 10 * waiting.through(DISK).total
 
 
 @pytest.mark.parametrize("flags", [None, "-O0"])

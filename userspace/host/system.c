@@ -53,6 +53,13 @@ bool system_saves_partial_registers(void)
 	return !uname(&name) && system_release_saves_partial_registers(name.release);
 }
 
+bool system_doubles_switch_states(void)
+{
+	struct utsname name;
+
+	return !uname(&name) && text_starts_with(name.release, "4.18.");
+}
+
 bool system_in_first_pid_namespace(void)
 {
 	struct stat status;

@@ -15,6 +15,9 @@ long system_setting(const char *name, long fallback);
 bool system_release_saves_partial_registers(const char *release);
 bool system_saves_partial_registers(void);
 
+/* el8's sched_switch has each state one bit too high, so that a sleep reads as state D. */
+bool system_doubles_switch_states(void);
+
 /* Whether every task has an id that we can see. */
 bool system_in_first_pid_namespace(void);
 

@@ -57,6 +57,7 @@ static const struct {
 	{ "async_page_fault", ROLE_INTERRUPT },
 	{ "__x86_*_thunk*", ROLE_CUT },
 	{ "srso_*", ROLE_CUT },
+	{ "__schedule", ROLE_CUT },
 };
 
 void kernel_sites_init(struct kernel_sites *sites, struct profile *profile)

@@ -14,8 +14,8 @@ enum kernel_role {
 	ROLE_NO_USER_SIDE = 1 << 2, /* in exec or exit, where the user registers are no program's */
 	ROLE_STALE_SP = 1 << 3,	    /* el7's system call path, which saves sp elsewhere */
 	ROLE_INTERRUPT = 1 << 4,    /* the next address was interrupted, and is no return address */
-	ROLE_CUT = 1 << 5,	/* the stack ends in a thunk, which the kernel could not unwind */
-	ROLE_ENTERING = 1 << 6, /* el7 has yet to save even the address of the system call */
+	ROLE_CUT = 1 << 5,	    /* no stack truly ends here: the kernel could not unwind it */
+	ROLE_ENTERING = 1 << 6,	    /* el7 has yet to save even the address of the system call */
 	ROLE_STALE_BP = 1 << 7, /* el7's return from an interrupt, which writes over the saved bp */
 };
 

@@ -68,6 +68,7 @@ struct perf_plan perf_plan_switches(const struct request *request)
 	/* The same event, but the tracepoint also tells the thread's state. */
 	if (geteuid() || !use_tracepoint(&plan, "sched:sched_switch", "prev_state"))
 		plan.event.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+	plan.layout.has_doubled_states = system_doubles_switch_states();
 	plan.event.freq = 1;
 	plan.event.sample_freq = request->frequency;
 	return plan;

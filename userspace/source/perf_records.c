@@ -151,8 +151,11 @@ static uint64_t take_field(struct cursor *cursor, const struct tracepoint_field 
 	return value;
 }
 
-static enum wait_kind kind_of_state(uint64_t state)
+static enum wait_kind kind_of_state(const struct perf_layout *layout, uint64_t state)
 {
+	/* Preemption then reads as a sleep, but the record of the switch overrules that. */
+	if (layout->has_doubled_states)
+		state /= 2;
 	if (!(state & STATE_NOT_RUNNING))
 		return WAIT_CPU;
 	return (state & (STATE_UNINTERRUPTIBLE | STATE_NO_LOAD)) == STATE_UNINTERRUPTIBLE ?
@@ -181,8 +184,9 @@ static void decode_sample(struct cursor *cursor, const struct perf_layout *layou
 	decode_call_chain(cursor, layout, &event->sample);
 	if (layout->samples == SAMPLES_SWITCH)
 		event->sample.wait.kind =
-			layout->field.size ? kind_of_state(take_field(cursor, &layout->field)) :
-					     WAIT_BLOCKED;
+			layout->field.size ?
+				kind_of_state(layout, take_field(cursor, &layout->field)) :
+				WAIT_BLOCKED;
 	decode_user_side(cursor, layout, decoded);
 }
 
