@@ -20,6 +20,9 @@ RECORD = (KSAMPLER, "record", "--backend", BACKEND, *("--max-overhead", 100) * b
 # The command is built for CentOS 7's libraries, and runs on them.
 OLD_USERLAND = bool(os.environ.get("KSAMPLER_OLD_USERLAND"))
 NOBODY = 65534
+IS_DEBUG_KERNEL = os.environ.get("KSAMPLER_GUEST_KERNEL", "").endswith("/debug")
+# Scales a least share of a short run. Under KASAN, starting a program takes as long as its work.
+DILUTION = 0.3 if IS_DEBUG_KERNEL else 1
 IS_EL7 = os.uname().release.startswith("3.")
 LACKS_CALL_STACKS = IS_EL7 and BACKEND == "perf"
 # The percentage of stacks that are whole. el7 has no user registers as it enters and leaves, and
@@ -105,7 +108,7 @@ def faking(**settings):
 def assert_whole(profile, *names):
     """A few samples fall in start-up and exit; many more in a guest, where those are slow."""
     within = profile.through(names[-1])
-    assert within.total > 0.5 * profile.total > 50
+    assert within.total > 0.5 * DILUTION * profile.total and profile.total > 100
     assert within.percent(*names) > WHOLE
     # The kernel's own unwinder stops in a retpoline, and one sample of a busy guest's weighs much.
     cut = within.through("[truncated]")

@@ -8,8 +8,9 @@ import time
 
 import pytest
 from device import Session
-from support import (GUEST_MODULE, KSAMPLER, RECORD, SHAPES, SPLIT, WORKLOADS, Profile, info,
-                     ksampler, needs_module, record, run, wait_for_recording, wait_until)
+from support import (DILUTION, GUEST_MODULE, IS_DEBUG_KERNEL, KSAMPLER, RECORD, SHAPES, SPLIT,
+                     WORKLOADS, Profile, info, ksampler, needs_module, record, run,
+                     wait_for_recording, wait_until)
 
 pytestmark = needs_module
 SECOND_CPU = "/sys/devices/system/cpu/cpu1/online"
@@ -52,7 +53,7 @@ def test_programs_are_named_on_a_cpu_that_has_come_back(spawn, backend):
     run("taskset", "-c", 1, SPLIT, 1)
     recorder.send_signal(signal.SIGINT)
     assert recorder.wait(60) == 0
-    assert Profile.read().thread("split").percent("main", "descend") > 70
+    assert Profile.read().thread("split").percent("main", "descend") > 70 * DILUTION
 
 
 def test_the_module_stays_while_in_use_and_goes_after_a_killed_recorder(spawn):
@@ -88,6 +89,7 @@ def test_a_frequency_above_the_kernels_limit_is_refused_for_perf():
     assert "perf_event_max_sample_rate is 1000" in refusal
 
 
+@pytest.mark.skipif(IS_DEBUG_KERNEL, reason="the debug kernel has no seccomp")
 def test_with_perf_event_forbidden_the_module_falls_back_to_proc():
     result = run(WORKLOADS / "noperf", *RECORD, SPLIT, 2)
     assert "from /proc alone" in result.stderr
@@ -119,6 +121,7 @@ def test_softirq_work_on_an_idle_cpu_is_not_idle(spawn, backend):
     assert Profile.read("--idle").thread("swapper").total > busy.total
 
 
+@pytest.mark.skipif(IS_DEBUG_KERNEL, reason="under KASAN, the first stacks alone fill this disk")
 def test_a_full_disk():
     os.mkdir("disk")
     run("mount", "-t", "tmpfs", "-o", "size=8k", "disk", "disk")

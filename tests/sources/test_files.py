@@ -5,8 +5,8 @@ import signal
 import subprocess
 
 import pytest
-from support import (KSAMPLER, RECORD, SHAPES, SPLIT, WORKLOADS, Profile, assert_whole, info,
-                     needs_root, record, run, wait_for_recording, wait_until)
+from support import (DILUTION, KSAMPLER, RECORD, SHAPES, SPLIT, WORKLOADS, Profile, assert_whole,
+                     info, needs_root, record, run, wait_for_recording, wait_until)
 from variants import build, plugin
 
 LOADER = WORKLOADS / "loader"
@@ -83,8 +83,8 @@ def test_two_containers_with_different_files_at_one_path():
     record("sh", "-c", f"{contain(image('one', 'split.c'), 0.7)} & "
                        f"{contain(image('two', 'shapes.c'), 'realigned', 0.7)}; wait")
     profile = Profile.read().thread("app")
-    assert profile.percent("main", "descend", "rounds") > 35
-    assert profile.percent("main", "realigned", "spin") > 35
+    assert profile.percent("main", "descend", "rounds") > 35 * DILUTION
+    assert profile.percent("main", "realigned", "spin") > 35 * DILUTION
 
 
 @needs_root
