@@ -30,7 +30,7 @@ def test_long_and_short_sleeps_have_their_shares_and_total(options):
     total = sum(truth.values())
     long, short = (100 * truth[name] / total for name in ("long_sleep", "short_sleeps"))
     # On perf_event, a short sleep that a busy host makes longer than its fellows may get no stack.
-    unseen = profile.percent("[truncated]")
+    unseen = 100 - profile.percent("main")
     assert profile.percent("main", "long_sleep") == approx(long, abs=2)
     assert profile.percent("main", "short_sleeps") + unseen == approx(short, abs=2)
     assert LACKS_CALL_STACKS or unseen < (1 if BACKEND == "module" else short / 2)
