@@ -58,6 +58,7 @@ static const struct {
 	{ "__x86_*_thunk*", ROLE_CUT },
 	{ "srso_*", ROLE_CUT },
 	{ "__schedule", ROLE_CUT },
+	{ "schedule", ROLE_CUT },
 };
 
 void kernel_sites_init(struct kernel_sites *sites, struct profile *profile)

@@ -111,15 +111,18 @@ static void look(struct wait_watch *watch, struct waiter *waiter)
 		waiter->state = WAITER_GONE;
 }
 
-/* In a system call on el7, /proc has the stack pointer that perf_event's sample lacks. */
+/* /proc has what perf_event's sample lacks: el7's stack pointer, and el8's kernel stack. */
+static bool can_be_bettered(const struct sighting *sighting)
+{
+	return sighting_is_of_leaving(sighting) &&
+	       (sighting->sample.cut == CUT_NO_REGISTERS || sighting->sample.cut == CUT_KERNEL);
+}
+
 static bool needs_look(const struct waiter *waiter)
 {
-	const struct sighting *sighting = &waiter->sighting;
-
 	return (waiter->state == WAITER_WAITING || waiter->state == WAITER_UNSURE) &&
 	       waiter->open.wait.kind != WAIT_CPU &&
-	       (!waiter_is_sighted(waiter, UINT64_MAX) ||
-		(sighting_is_of_leaving(sighting) && sighting->sample.cut == CUT_NO_REGISTERS));
+	       (!waiter_is_sighted(waiter, UINT64_MAX) || can_be_bettered(&waiter->sighting));
 }
 
 /* With perf_event, a wait's stack must be seen before it ends. */
