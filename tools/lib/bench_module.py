@@ -52,7 +52,7 @@ def count_interrupts() -> dict[str, list[float]]:
     def rates(command: str, *before: str) -> list[float]:
         script = f"sleep 5; grep LOC /proc/interrupts; {command}; grep LOC /proc/interrupts"
         text = run("taskset", "-c", "0", *before, "sh", "-c", script)
-        first, last = (map(int, line.split()[1:3]) for line in text.splitlines())
+        first, last = (map(int, re.findall(r"\d+", line)) for line in text.splitlines())
         return [(after - start) / 20 for start, after in zip(first, last)]
 
     def extra(command: str, *before: str) -> list[float]:
@@ -102,12 +102,15 @@ def measure_instructions() -> list[Row]:
 
 
 def measure_parking() -> list[Row]:
-    rates, rare = in_guest(count_interrupts, "--parallel"), in_guest(weigh_rare_work)
-    peer = sum(rates["perf"]) / 2
+    """In real time, emulation makes an idle CPU's softirqs so slow that its timer seldom rests."""
+    one, two = in_guest(count_interrupts), in_guest(count_interrupts, "--parallel")
+    rare = in_guest(weigh_rare_work)
     return [
-        ratio_row("interrupts a second, on idle CPUs", sum(rates["idle"]) / 2, peer, 0.1),
-        ratio_row("  on a CPU without the target", rates["target"][1], peer, 0.1),
-        ratio_row("  with --tick", sum(rates["tick"]) / 2, peer, 0.1),
+        ratio_row("interrupts a second, on an idle host", one["idle"][0], one["perf"][0], 0.1),
+        ratio_row("  with --tick", one["tick"][0], one["perf"][0], 0.1),
+        ratio_row("  on a CPU without the target", two["target"][1], two["perf"][1], 0.1),
+        Row("  idle, at the emulator's speed", f"{sum(two['idle']) / 2:,.0f}",
+            f"{sum(two['perf']) / 2:,.0f}"),
         *(Row(f"50 us in 10 ms, as {what}", f"{rare[name]:.3f} of the truth", "", "within 10%",
               abs(rare[name] - 1) <= 0.1)
           for name, what in (("target", "the target"), ("host", "part of -a"))),
