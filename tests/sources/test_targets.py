@@ -4,8 +4,8 @@ import signal
 import time
 
 import pytest
-from support import (BACKEND, RECORD, SHAPES, SPLIT, WHOLE, Profile, info, needs_root, record,
-                     wait_for_recording)
+from support import (BACKEND, GUEST_MODULE, RECORD, SHAPES, SPLIT, WHOLE, Profile, info,
+                     needs_root, record, wait_for_recording)
 
 
 def test_a_command_is_sampled_with_its_children_and_nothing_else(spawn):
@@ -117,5 +117,6 @@ def test_a_reader_that_falls_behind_counts_its_losses(spawn):
     assert recorder.wait(60) == 0
     facts = info()
     assert facts["lost"] > 500
-    if BACKEND == "perf":
+    # perf_event doesn't count the periods that an emulated CPU misses.
+    if BACKEND == "perf" and not GUEST_MODULE:
         assert abs((facts["samples"] + facts["lost"]) / 999 / cpu_seconds - 1) < 0.1
