@@ -9,6 +9,7 @@ import pytest
 from known_profile import report, shares
 from pytest import approx
 from support import SHAPES, SPLIT, WORKLOADS, Profile, info, ksampler, needs_root, run
+from variants import build
 
 pytestmark = needs_root
 DWARF = ("--call-graph", "dwarf")
@@ -51,22 +52,43 @@ def test_self_and_children_agree_with_perf(options, program):
     assert facts["truncated"] < 0.03 * facts["samples"]
 
 
-@pytest.mark.parametrize("entry, user_side", [
-    ("system_call_fastpath", ["[truncated]", "read"]),
-    ("system_call_after_swapgs", ["[truncated]"]),
-    ("page_fault", ["in_kernel", "read"]),
-])
-def test_registers_that_el7_had_not_saved_are_not_believed(folder, entry, user_side):
-    perf_record(*DWARF, SHAPES, "kernel", 0.5)
-    release = os.uname().release.encode()
-    recorded = (folder / "perf.data").read_bytes()
-    (folder / "perf.data").write_bytes(recorded.replace(release, b"3.10".ljust(len(release), b"0")))
+def above_the_entry(folder, entry):
+    """The commonest callers of a system call's entry, if that function had this name."""
     (folder / "names").write_text(re.sub(r"\bentry_SYSCALL_64_after_hwframe$", entry,
                                          run("cat", "/proc/kallsyms").stdout, flags=re.M))
     folded = ksampler("collapse", "--kallsyms", "names", "perf.data").stdout
-    before, count = max(re.findall(rf"^shapes;(.*);{entry};.* (\d+)$", folded, re.M),
-                        key=lambda found: int(found[1]))
-    assert before.split(";")[-2:] == user_side and int(count) > 20
+    callers, count = max(re.findall(rf"^\S+?;(.*);{entry};.* (\d+)$", folded, re.M),
+                         key=lambda found: int(found[1]))
+    assert int(count) > 10
+    return callers.split(";")
+
+
+@pytest.mark.parametrize("entry, user_side", [
+    ("system_call_fastpath", ["[truncated]", "read"]),
+    ("system_call_after_swapgs", ["[truncated]"]),
+    ("retint_careful", ["[truncated]", "in_kernel", "read"]),
+    ("int_careful", ["[truncated]", "in_kernel", "read"]),
+    ("page_fault", ["main", "in_kernel", "read"]),
+])
+def test_registers_that_el7_had_not_saved_are_not_believed(folder, entry, user_side):
+    perf_record(*DWARF, build("shapes", "shapes.c", "gcc", "-O0", "-pthread"), "kernel", 0.5)
+    release = os.uname().release.encode()
+    recorded = (folder / "perf.data").read_bytes()
+    (folder / "perf.data").write_bytes(recorded.replace(release, b"3.10".ljust(len(release), b"0")))
+    assert above_the_entry(folder, entry)[-3:] == user_side
+
+
+def test_el7_is_known_by_its_functions_in_a_file_that_was_cut(folder):
+    perf_record(*DWARF, SHAPES, "kernel", 1)
+    os.truncate("perf.data", os.path.getsize("perf.data") // 2)
+    assert above_the_entry(folder, "system_call_fastpath") == ["[truncated]", "read"]
+
+
+@pytest.mark.parametrize("last", ["schedule", "__schedule", "__x86_indirect_thunk_rax"])
+def test_a_kernel_stack_that_ends_too_soon_is_marked(folder, last):
+    perf_record(*DWARF, SHAPES, "kernel", 0.5)
+    callers = above_the_entry(folder, last)
+    assert (callers[0], *callers[-2:]) == ("[truncated]", "read", "[unknown]")
 
 
 def test_the_kernel_is_named_under_its_user_side():

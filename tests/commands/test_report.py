@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import known_profile
 import pytest
-from known_profile import SERVICES, WEB, Sample, report, shares
+from known_profile import SERVICES, STORE, WEB, Sample, report, shares
 from support import Profile, info, ksampler
 
 
@@ -231,10 +231,12 @@ def test_a_recording_differs_in_nothing_from_its_own_folded_text(folder):
                                                      "ksampler.data").stderr
 
 
-def test_what_to_improve_is_ranked_and_measured_by_weight():
+def test_what_to_improve_and_cgroups_are_ranked_and_measured_by_weight():
     known_profile.write("ksampler.data", [Sample(0, WEB, 0, "poll@often", 5, cut=1)] * 3 + [
-        Sample(1, WEB, 0, "read@heavy", 60, cut=1), Sample(2, WEB, 0, "main@web", 25)])
+        Sample(1, STORE, 0, "read@heavy", 60, cut=1), Sample(2, WEB, 0, "main@web", 25)])
     account = ksampler("info").stdout
     assert "truncated  4 (75.0%)" in account
     assert re.findall(r"(\S+) truncated in (\S+):", account) == [("60.0%", "heavy"),
                                                                  ("15.0%", "often")]
+    assert re.findall(r"(\S+%) in (/\S+)", account) == [("60.0%", STORE.cgroup),
+                                                        ("40.0%", WEB.cgroup)]

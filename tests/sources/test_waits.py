@@ -80,7 +80,8 @@ def test_an_uninterruptible_wait_is_disk_wait(mode, function, margin):
     assert waiting.through(DISK).total > 10 * waiting.through(SLEEPING).total
 
 
-@pytest.mark.skipif(GUEST_MODULE is not None, reason="the host's kernel stands in for el8's")
+@pytest.mark.skipif(BACKEND != "perf" or os.uname().release.startswith("4.18."),
+                    reason="needs perf_event on another kernel, to stand in for el8's")
 def test_the_state_that_is_d_elsewhere_is_a_sleep_on_el8():
     record("--off-cpu", WAITS, "vfork", 1, env=faking(FAKE_RELEASE="4.18.0-553.el8_10"))
     waiting = Profile.read().through("main", "await_child").where(

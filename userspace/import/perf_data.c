@@ -124,11 +124,13 @@ static unsigned int name_kernel_side(struct replay *replay, const struct perf_sa
 				&replay->kernel_frames);
 }
 
+/* A file that was cut short doesn't name its kernel, but only old ones have these functions. */
 static uint32_t true_registers(const struct replay *replay, const struct perf_sample *from,
 			       unsigned int roles)
 {
-	if (!system_release_saves_partial_registers(
-		    facts_text(replay->file.header.facts, FACT_KERNEL)))
+	const char *release = facts_text(replay->file.header.facts, FACT_KERNEL);
+
+	if (*release ? !system_release_saves_partial_registers(release) : !(roles & ROLE_STALE_SP))
 		return ALL_REGISTERS;
 	return from->kernel_count ? partial_registers_in_kernel(&replay->kernel.sites, roles) :
 				    PARTIAL_REGISTERS;
@@ -164,11 +166,12 @@ static uint32_t push_frames(struct profile *profile, uint32_t stack, const id_ar
 static void replay_sample(struct replay *replay, uint16_t misc, struct cursor *body)
 {
 	struct profile *profile = replay->intake->profile;
-	const struct unwinding *user = &replay->stacks.result;
+	struct unwinding *user = &replay->stacks.result;
 	bool in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	const struct process *process;
 	struct perf_sample from;
 	struct sample sample;
+	unsigned int roles;
 
 	perf_sample_read_head(&replay->file.header, PERF_RECORD_SAMPLE, body, &from);
 	if (from.event != replay->event || !perf_sample_read_stacks(body, &from))
@@ -178,7 +181,13 @@ static void replay_sample(struct replay *replay, uint16_t misc, struct cursor *b
 		*(in_kernel ? &from.kernel_count : &from.user_count) = 1;
 	}
 	process = tasks_process(&replay->tasks, from.pid, from.tid);
-	name_user_side(replay, &from, process, name_kernel_side(replay, &from));
+	roles = name_kernel_side(replay, &from);
+	name_user_side(replay, &from, process, roles);
+	/* An [unknown] frame keeps the user side from passing for the caller of what is left. */
+	if (roles & ROLE_CUT && from.kernel_chain != &from.ip) {
+		user->cut = CUT_KERNEL;
+		array_push(&replay->kernel_frames, 0);
+	}
 	sample = (struct sample){
 		.time = from.time,
 		.thread = intern_thread(replay, &from, process),

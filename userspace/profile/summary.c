@@ -69,7 +69,7 @@ void summary_forget(struct summary *summary)
 	summary->last_cgroup = 0;
 }
 
-static void count_cgroup(struct summary *summary, const struct thread *thread)
+static void count_cgroup(struct summary *summary, const struct thread *thread, double weight)
 {
 	struct cgroup_count *count = table_row(&summary->cgroups, summary->last_cgroup);
 
@@ -80,6 +80,7 @@ static void count_cgroup(struct summary *summary, const struct thread *thread)
 	count->container = thread->container;
 	count->unit = thread->unit;
 	count->samples++;
+	count->weight += weight;
 }
 
 void summary_add(void *context, const struct sample *sample)
@@ -92,7 +93,7 @@ void summary_add(void *context, const struct sample *sample)
 		return;
 	}
 	blame_add(&summary->blame, sample);
-	count_cgroup(summary, profile_thread(summary->profile, sample->thread));
+	count_cgroup(summary, profile_thread(summary->profile, sample->thread), sample->weight);
 	summary->samples++;
 	summary->weight += sample->weight;
 	summary->by_cut[sample->cut]++;

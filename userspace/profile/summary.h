@@ -11,6 +11,7 @@ struct cgroup_count {
 	uint32_t container;
 	uint32_t unit;
 	uint64_t samples;
+	double weight;
 };
 
 struct summary {

@@ -48,6 +48,7 @@ static const struct {
 	{ "auditsys", ROLE_STALE_SP },
 	{ "system_call_after_swapgs", ROLE_ENTERING },
 	{ "retint_careful", ROLE_STALE_BP },
+	{ "int_careful", ROLE_STALE_BP },
 	{ "asm_exc_*", ROLE_INTERRUPT },
 	{ "asm_sysvec_*", ROLE_INTERRUPT },
 	{ "asm_common_interrupt", ROLE_INTERRUPT },

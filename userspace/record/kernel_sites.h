@@ -16,7 +16,7 @@ enum kernel_role {
 	ROLE_INTERRUPT = 1 << 4,    /* the next address was interrupted, and is no return address */
 	ROLE_CUT = 1 << 5,	    /* no stack truly ends here: the kernel could not unwind it */
 	ROLE_ENTERING = 1 << 6,	    /* el7 has yet to save even the address of the system call */
-	ROLE_STALE_BP = 1 << 7, /* el7's return from an interrupt, which writes over the saved bp */
+	ROLE_STALE_BP = 1 << 7, /* el7's switch on the way out, which writes over the saved bp */
 };
 
 struct kernel_sites {

@@ -104,17 +104,22 @@ uint64_t wait_watch_patience(const struct wait_watch *watch)
 
 static void look(struct wait_watch *watch, struct waiter *waiter)
 {
-	enum thread_state state = sighting_take(&waiter->sighting, watch->waiters.pipeline,
-						&watch->buffer, waiter->pid, waiter->tid);
+	struct sighting *sighting =
+		waiter_is_sighted(waiter, UINT64_MAX) ? &waiter->second_look : &waiter->sighting;
+	enum thread_state state = sighting_take(sighting, watch->waiters.pipeline, &watch->buffer,
+						waiter->pid, waiter->tid);
 
 	if (state == THREAD_GONE && waiter->state == WAITER_UNSURE)
 		waiter->state = WAITER_GONE;
 }
 
 /* /proc has what perf_event's sample lacks: el7's stack pointer, and el8's kernel stack. */
-static bool can_be_bettered(const struct sighting *sighting)
+static bool can_be_bettered(const struct waiter *waiter)
 {
+	const struct sighting *sighting = &waiter->sighting;
+
 	return sighting_is_of_leaving(sighting) &&
+	       waiter->second_look.from < waiter->open.wait.left &&
 	       (sighting->sample.cut == CUT_NO_REGISTERS || sighting->sample.cut == CUT_KERNEL);
 }
 
@@ -122,7 +127,7 @@ static bool needs_look(const struct waiter *waiter)
 {
 	return (waiter->state == WAITER_WAITING || waiter->state == WAITER_UNSURE) &&
 	       waiter->open.wait.kind != WAIT_CPU &&
-	       (!waiter_is_sighted(waiter, UINT64_MAX) || can_be_bettered(&waiter->sighting));
+	       (!waiter_is_sighted(waiter, UINT64_MAX) || can_be_bettered(waiter));
 }
 
 /* With perf_event, a wait's stack must be seen before it ends. */
@@ -245,8 +250,10 @@ void wait_watch_forget(struct wait_watch *watch)
 {
 	wait_books_settle(&watch->waiters.books, 0, true);
 	for (uint32_t id = 1; id < watch->waiters.table.count; id++) {
-		waiters_get(&watch->waiters, id)->sighting.sample.thread = 0;
-		waiters_get(&watch->waiters, id)->next_look = 0;
+		struct waiter *waiter = waiters_get(&watch->waiters, id);
+
+		waiter->sighting.sample.thread = waiter->second_look.sample.thread = 0;
+		waiter->next_look = 0;
 	}
 }
 

@@ -61,11 +61,21 @@ bool waiter_is_sighted(const struct waiter *waiter, uint64_t until)
 	return sighting->from >= waiter->open.wait.left && sighting->until <= until;
 }
 
+/* For a waiter that is sighted. */
+static const struct sample *best_sample(const struct waiter *waiter, uint64_t until)
+{
+	const struct sighting *second = &waiter->second_look;
+	bool is_better = second->sample.thread && second->sample.cut == CUT_NONE &&
+			 second->from >= waiter->open.wait.left && second->until <= until;
+
+	return is_better ? &second->sample : &waiter->sighting.sample;
+}
+
 static void enter_alone(struct waiters *waiters, struct waiter *waiter, uint64_t until)
 {
 	struct sample sample =
 		waiter_is_sighted(waiter, until) ?
-			waiter->sighting.sample :
+			*best_sample(waiter, until) :
 			sighting_lacking(waiters->pipeline, waiter->pid, waiter->tid, until);
 
 	/* A thread that has never run has no stack to miss. */
@@ -91,7 +101,7 @@ static void enter_whole(struct waiters *waiters, struct waiter *waiter, uint64_t
 	waiter->open.until = until;
 	pool = wait_books_pool(&waiters->books, waiter->serial, &waiter->open);
 	if (waiter_is_sighted(waiter, until) && sighting->sample.cut != CUT_NOT_SEEN) {
-		wait_pool_enter(&waiters->books, pool, &sighting->sample, &waiter->open,
+		wait_pool_enter(&waiters->books, pool, best_sample(waiter, until), &waiter->open,
 				!sighting_is_of_leaving(sighting));
 		return;
 	}

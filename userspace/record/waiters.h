@@ -27,6 +27,8 @@ struct waiter {
 	uint64_t next_look;
 	struct stretch open; /* its wait, from where that has yet to be entered */
 	struct sighting sighting;
+	struct sighting
+		second_look; /* taken where the first was cut; it counts only if it is whole */
 };
 
 struct waiters {

@@ -216,6 +216,8 @@ static int compare_cgroups(const void *left, const void *right)
 {
 	const struct cgroup_count *one = left, *other = right;
 
+	if (one->weight != other->weight)
+		return COMPARE(other->weight, one->weight);
 	return one->samples != other->samples ? COMPARE(other->samples, one->samples) :
 						COMPARE(one->cgroup, other->cgroup);
 }
@@ -240,11 +242,10 @@ static void write_cgroups(FILE *out, const struct summary *summary)
 	AUTO_FREE struct cgroup_count *cgroups = sorted_cgroups(summary);
 
 	for (size_t i = 0; cgroups[i].samples && i < CGROUPS_IN_TEXT; i++)
-		write_line(
-			out, i ? "" : "cgroups",
-			string_format("%.1f%% in %s",
-				      percent((double)cgroups[i].samples, (double)summary->samples),
-				      profile_string(summary->profile, cgroups[i].cgroup)));
+		write_line(out, i ? "" : "cgroups",
+			   string_format("%.1f%% in %s",
+					 percent(cgroups[i].weight, summary->weight),
+					 profile_string(summary->profile, cgroups[i].cgroup)));
 }
 
 static void write_json_cgroups(FILE *out, const struct summary *summary)
