@@ -57,7 +57,8 @@ def test_softirqs_on_an_idle_cpu_have_the_share_that_perf_event_gives_them():
     record("-a", "-F", 9207, BLIPS, "softirq", 8)
     record("--backend", "perf", "-o", "perf", "-a", "-F", 9207, BLIPS, "softirq", 8)
     assert in_softirqs("perf") > 1000
-    assert in_softirqs("ksampler.data") == pytest.approx(in_softirqs("perf"), rel=0.15)
+    # A resting timer's samples weigh 32, and the total varies by 5%.
+    assert in_softirqs("ksampler.data") == pytest.approx(in_softirqs("perf"), rel=0.2)
 
 
 @needs_module

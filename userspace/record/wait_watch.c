@@ -10,7 +10,9 @@
 #define ROUND_TIME    (4 * MILLISECOND)
 #define LOOK_INTERVAL (10 * MILLISECOND)
 /* A wait that is younger is left to the source, if that samples stacks. */
-#define LEAST_AGE      MILLISECOND
+#define LEAST_AGE MILLISECOND
+/* But after a burst of switches, the kernel may pass over thousands of a thread's waits. */
+#define NEGLECT_TIME   (100 * MILLISECOND)
 #define ENTRY_INTERVAL (500 * MILLISECOND)
 #define KEEP_GONE_TIME (2 * SECOND)
 
@@ -134,10 +136,10 @@ static bool needs_look(const struct waiter *waiter)
 static void visit_followed(struct wait_watch *watch, struct waiter *waiter, uint64_t handled_until,
 			   bool is_last)
 {
-	uint64_t least_age = is_last || waiter->state == WAITER_UNSURE ||
-					     !source_samples_switches(watch->source) ?
-				     0 :
-				     LEAST_AGE;
+	bool is_left_to_source = !is_last && waiter->state != WAITER_UNSURE &&
+				 source_samples_switches(watch->source) &&
+				 waiter->sighting.until + NEGLECT_TIME > handled_until;
+	uint64_t least_age = is_left_to_source ? LEAST_AGE : 0;
 
 	if (needs_look(waiter) && !waiter->open.wait.woken &&
 	    waiter->open.wait.left + least_age <= handled_until &&
