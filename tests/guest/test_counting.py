@@ -32,8 +32,9 @@ def limited(request, folder):
     """A cgroup with a fifth of a CPU, and the limit-free child of it that is handed out."""
     if request.param == "v2" and "cgroup2" not in FILESYSTEMS:
         pytest.skip("this kernel has no cgroup v2")
-    if "cpu\t" not in pathlib.Path("/proc/cgroups").read_text():
-        pytest.skip("this kernel has no CPU controller")
+    controllers = pathlib.Path("/proc/cgroups").read_text().split()
+    if "cpu" not in controllers or request.param == "v1" and "cpuacct" not in controllers:
+        pytest.skip("this kernel lacks a CPU controller")
     how = ("cgroup2",) if request.param == "v2" else ("cgroup", "cpu,cpuacct,perf_event")
     with mounted(folder / "cgroups", *how) as root:
         inner = root / "limited/inner"
